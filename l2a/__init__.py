@@ -1,0 +1,32 @@
+"""Turn a few labelled texts into a small, accurate classifier."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import gymnasium
+
+from l2a.errors import L2AError
+
+if TYPE_CHECKING:
+    from l2a.augmentation import augment
+    from l2a.config import Config
+    from l2a.models.student import load
+    from l2a.pipeline import distill
+
+__all__ = ["Config", "L2AError", "augment", "distill", "load"]
+
+# Imported on first use, so that `l2a --help` does not wait for torch.
+_HOMES = {
+    "Config": "l2a.config",
+    "augment": "l2a.augmentation",
+    "distill": "l2a.pipeline",
+    "load": "l2a.models.student",
+}
+
+gymnasium.register("l2a/Select-v0", entry_point="l2a.environment.gym_view:SelectEnv")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'l2a' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,3 @@
+from l2a.cli import main
+
+main()

@@ -1,0 +1,69 @@
+"""New rows from a generator alone, with no teacher: each variant inherits its row's label."""
+
+from collections.abc import Iterator
+from typing import Any, Unpack
+
+from l2a.data.reading import read_rows
+from l2a.data.records import Row
+from l2a.data.rows import find_columns
+from l2a.data.tables import Data, read_table
+from l2a.data.writers import add_columns
+from l2a.errors import L2AError
+from l2a.generators.protocol import CheckedGenerator, Request, create_generators
+from l2a.options import Options, make_job
+from l2a.progress import bar, say, shown
+from l2a.randomness import generator_for
+
+COLUMNS = ("text", "label", "parent", "generator")
+_ROWS_A_CALL = 128
+
+
+def augment(
+    data: Data, *, per_row: int = 4, progress: bool = False, **options: Unpack[Options]
+) -> list[dict[str, Any]]:
+    """Up to `per_row` new rows for each row, shared among the generators.
+
+    Each has `text`, `label`, `parent` (the 0-based input row), `generator` and the input's other
+    columns. No text repeats another or any text of the input.
+    """
+    if not isinstance(per_row, int) or per_row < 1:
+        raise L2AError(f"The variants per row must be a whole number from 1, found {per_row!r}.")
+    job = make_job(None, **options)
+    table, settings = read_table(data), job.config.data
+    columns = find_columns(table, settings.text_columns, settings.label_column)
+    reading, used = read_rows(table, columns), {*columns.text, columns.label}
+    rng = generator_for(job.config.seed, "augment")
+    seen, records = {row.text for row in reading.rows}, []
+    with shown(progress):
+        for notice in reading.notices:
+            say(notice)
+        generators = create_generators(job)
+        with bar("Generating", len(reading.rows)) as advance:
+            for start in range(0, len(reading.rows), _ROWS_A_CALL):
+                rows = reading.rows[start : start + _ROWS_A_CALL]
+                request = Request(rows, per_row, rng, keep_label=columns.label is not None)
+                for row, name, text in _new_variants(generators, request, seen):
+                    new = dict(zip(COLUMNS, (text, row.label, row.index, name), strict=True))
+                    others = {k: v for k, v in table.records[row.index].items() if k not in used}
+                    records.append(add_columns(others, new))
+                advance(len(rows))
+    return records
+
+
+def _new_variants(
+    generators: list[CheckedGenerator], request: Request, seen: set[str]
+) -> Iterator[tuple[Row, str, str]]:
+    outputs = [generator.generate(request) for generator in generators]
+    for position, row in enumerate(request.rows):
+        # Generators take turns, and a different one starts for each row.
+        offers = sorted(
+            (rank, (number - row.index) % len(generators), generators[number].name, text)
+            for number, output in enumerate(outputs)
+            for rank, text in enumerate(output[position])
+        )
+        room = request.per_row
+        for _, _, name, text in offers:
+            if room and text not in seen:
+                seen.add(text)
+                room -= 1
+                yield row, name, text

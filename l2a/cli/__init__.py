@@ -1,0 +1,36 @@
+"""Thin commands over the Python API. Each imports what it needs when it runs."""
+
+import sys
+
+import typer
+
+from l2a import progress
+from l2a.cli import data_commands, model_commands, train_commands
+from l2a.errors import L2AError
+
+app = typer.Typer(
+    help="Turn a few labelled texts into a small, accurate classifier.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    train_commands.demo,
+    train_commands.train,
+    model_commands.predict,
+    model_commands.evaluate,
+    data_commands.augment,
+    data_commands.inspect,
+):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. A user's mistake ends in one message and exit code 2."""
+    try:
+        with progress.shown():
+            app(arguments, prog_name="l2a")
+    except (L2AError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,34 @@
+"""The flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Run = Annotated[Path, Argument(help="A run folder, or a student folder.")]
+TextColumns = Annotated[
+    list[str] | None,
+    Option("--text-column", metavar="NAME", help="The column of text. Repeat it to join several."),
+]
+LabelColumn = Annotated[str | None, Option(metavar="NAME", help="The column of labels.")]
+Generators = Annotated[
+    list[str] | None,
+    Option("--generator", metavar="G", help="mlm, module:Name or file.py:Name. May be repeated."),
+]
+Teacher = Annotated[
+    str | None, Option(metavar="MODEL", help="An encoder to train, or a tuned classifier.")
+]
+Student = Annotated[str | None, Option(metavar="MODEL", help="The encoder to distil into.")]
+Selector = Annotated[
+    str | None,
+    Option(metavar="S", help="ppo, all, random, a saved policy, module:Name or file.py:Name."),
+]
+Out = Annotated[Path | None, Option(help="The run folder. By default a new one under runs/.")]
+Preset = Annotated[str, Option(metavar="NAME", help="quick, default, thorough or paper.")]
+ConfigFile = Annotated[Path | None, Option(help="A YAML file of settings.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="One setting, such as student.steps=100."),
+]
+Seed = Annotated[int | None, Option(help="The seed of all random choices. By default 0.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]

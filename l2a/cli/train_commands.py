@@ -1,0 +1,84 @@
+"""`l2a train` and `l2a demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from l2a.cli import flags
+
+_DEMO = Path(__file__).parent.parent / "demo"
+
+
+def train(
+    train: Annotated[Path | None, Argument(help="Labelled rows: CSV, TSV or JSONL.")] = None,
+    test: Annotated[Path | None, Option(help="Labelled rows for the final score alone.")] = None,
+    validation: Annotated[Path | None, Option(help="Labelled rows to serve the reward.")] = None,
+    unlabeled: Annotated[Path | None, Option(help="Texts from the same domain.")] = None,
+    source: Annotated[Path | None, Option(help="Rows from another domain.")] = None,
+    out: flags.Out = None,
+    teacher: flags.Teacher = None,
+    student: flags.Student = None,
+    generators: flags.Generators = None,
+    selector: flags.Selector = None,
+    text_columns: flags.TextColumns = None,
+    label_column: flags.LabelColumn = None,
+    task: Annotated[str | None, Option(help="The kind of task: classification.")] = None,
+    preset: flags.Preset = "default",
+    config: flags.ConfigFile = None,
+    settings: flags.Settings = None,
+    seed: flags.Seed = None,
+) -> None:
+    """Distil a small student from a labelled file."""
+    from l2a.cli.summary import print_summary
+    from l2a.options import parse_assignments
+    from l2a.pipeline import distill
+    from l2a.reporting.run_folder import unused_folder
+
+    result = distill(
+        train,
+        out=out or unused_folder(Path("runs", train.stem if train else "run")),
+        test=test,
+        validation=validation,
+        unlabeled=unlabeled,
+        source=source,
+        teacher=teacher,
+        student=student,
+        generator=generators or None,
+        selector=selector,
+        text_column=text_columns or None,
+        label_column=label_column,
+        task=task,
+        preset=preset,
+        config=config,
+        settings=parse_assignments(settings or []),
+        seed=seed,
+    )
+    print_summary(result)
+
+
+def demo(
+    out: flags.Out = None,
+    teacher: flags.Teacher = None,
+    student: flags.Student = None,
+    selector: flags.Selector = None,
+    preset: flags.Preset = "quick",
+    config: flags.ConfigFile = None,
+    settings: flags.Settings = None,
+    seed: flags.Seed = None,
+) -> None:
+    """Run the whole job on a bundled set of support tickets."""
+    from l2a.reporting.run_folder import unused_folder
+
+    train(
+        _DEMO / "tickets_train.csv",
+        test=_DEMO / "tickets_test.csv",
+        out=out or unused_folder(Path("runs", "demo")),
+        teacher=teacher,
+        student=student,
+        selector=selector,
+        preset=preset,
+        config=config,
+        settings=settings,
+        seed=seed,
+    )

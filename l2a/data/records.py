@@ -1,0 +1,25 @@
+"""The record that every reader produces."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Origin = Literal["train", "validation", "test", "unlabeled", "source"]
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One text, its label if it has one, and its 0-based position in the input it came from."""
+
+    text: str
+    label: str | None = None
+    origin: Origin = "train"
+    index: int = 0
+
+    @property
+    def id(self) -> str:
+        return f"{self.origin}:{self.index}"
+
+
+def folded(text: str) -> str:
+    """A key under which texts, labels or headers that differ only in case or spacing are equal."""
+    return " ".join(text.casefold().split())

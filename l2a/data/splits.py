@@ -1,0 +1,44 @@
+"""Setting rows aside by class, without letting copies of a text land on both sides."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from l2a.data.records import Row, folded
+
+
+def set_aside(
+    rows: Sequence[Row], share: float, most: int, rng: np.random.Generator
+) -> tuple[list[Row], list[Row]]:
+    """Split into the rest and a stratified part of about `share`, with at most `most` texts.
+
+    Every class keeps at least one row in the rest.
+    """
+    labels_of: dict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        labels_of[folded(row.text)].add(row.label or "")
+    by_label: dict[str, list[str]] = defaultdict(list)
+    for text, labels in labels_of.items():
+        # A text with conflicting labels can judge nothing.
+        if len(labels) == 1:
+            by_label[min(labels)].append(text)
+    # A text's rank within its shuffled class, from 0 to 1: the lowest ranks are a stratified part.
+    ranked = [
+        ((position + rng.random()) / len(texts), texts[index])
+        for texts in by_label.values()
+        for position, index in enumerate(rng.permutation(len(texts))[:-1])
+    ]
+    count = min(most, max(1, round(share * len(labels_of)))) if share else 0
+    aside = {text for _, text in sorted(ranked)[:count]}
+    return without(rows, aside), [row for row in rows if folded(row.text) in aside]
+
+
+def text_keys(rows: Sequence[Row]) -> set[str]:
+    """The rows' texts, as they are compared for duplicates."""
+    return {folded(row.text) for row in rows}
+
+
+def without(rows: Sequence[Row], keys: set[str]) -> list[Row]:
+    """The rows whose text is not among `keys`."""
+    return [row for row in rows if folded(row.text) not in keys]

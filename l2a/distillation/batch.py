@@ -1,0 +1,53 @@
+"""What a loss is computed on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from l2a.data.records import Row
+from l2a.models.network import Outputs
+from l2a.models.teacher import Teacher
+from l2a.tasks.protocol import Task
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Texts with their targets: a label where `labelled`, and else the teacher's opinion."""
+
+    texts: list[str]
+    targets: Tensor
+    labelled: Tensor
+    teacher: Outputs | None = None
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Row], task: Task, device: torch.device) -> Self:
+        """Labelled rows, with no teacher."""
+        targets = task.targets([row.label for row in rows]).to(device)
+        return cls(
+            [row.text for row in rows], targets, targets.new_ones(len(rows), dtype=torch.bool)
+        )
+
+    @classmethod
+    def taught(
+        cls, rows: Sequence[Row], samples: Sequence[str], task: Task, teacher: Teacher
+    ) -> Self:
+        """Labelled rows followed by samples that only the teacher labels."""
+        texts = [*(row.text for row in rows), *samples]
+        outputs = teacher.label(texts)
+        targets = task.soften(outputs.logits)
+        if rows:
+            targets[: len(rows)] = task.targets([row.label for row in rows])
+        return cls(
+            texts, targets, torch.arange(len(texts), device=targets.device) < len(rows), outputs
+        )
+
+
+@dataclass(frozen=True)
+class Anchors:
+    """Detached embeddings of labelled rows, so that a pairwise loss can judge one sample alone."""
+
+    embeddings: Tensor
+    targets: Tensor

@@ -1,0 +1,1 @@
+"""The episode in which a selector keeps or drops candidates, and its two views."""

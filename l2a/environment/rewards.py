@@ -1,0 +1,129 @@
+"""Rewards. One has `worth`, `measure` or both; a plain function stands for `worth`.
+
+`worth(proposal, episode)` gives what keeping each candidate pays, and dropping it costs.
+`measure(episode)` gives a score, whose change across a round's updates is paid.
+"""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self
+
+import torch
+from scipy.stats import rankdata
+from torch import Tensor
+
+from l2a import plugins
+from l2a.config import Config
+from l2a.data.sampling import at_most
+from l2a.distillation.batch import Anchors, Batch
+from l2a.environment.rounds import Proposal, Values
+from l2a.errors import L2AError
+
+if TYPE_CHECKING:
+    from l2a.environment.episode import Episode
+
+BUILT_IN = {
+    "sample": "l2a.environment.rewards:SampleReward",
+    "metric": "l2a.environment.rewards:MetricReward",
+}
+_NUDGE = 0.005
+_MOST_ROWS = 64
+
+
+class SampleReward:
+    """How much keeping a sample lowers the validation loss, against dropping it.
+
+    To first order that is the dot product of its gradient with the validation gradient, which is
+    how fast its own loss rises when the weights are nudged along the validation gradient.
+    """
+
+    def worth(self, proposal: Proposal, episode: "Episode") -> Values:
+        """Centred ranks from -1 to 1, as the gains themselves span orders of magnitude."""
+        ranks: Values = rankdata(self.gains(proposal, episode).cpu().numpy())
+        return (2 * ranks - len(ranks) - 1) / len(ranks)
+
+    def gains(self, proposal: Proposal, episode: "Episode") -> Tensor:
+        learner, batch = episode.learner, proposal.batch
+        weights = [weight for weight in learner.network.parameters() if weight.requires_grad]
+        gradient = _validation_gradient(episode, weights)
+        anchors = anchors_of(episode)
+        with torch.no_grad():
+            before = learner.objective(proposal.student, batch, anchors)["total"]
+            with _nudged(weights, gradient):
+                after = learner.objective(learner.outputs(batch.texts, exact=True), batch, anchors)
+        gains: Tensor = (after["total"] - before) / _NUDGE
+        return gains
+
+
+class MetricReward:
+    """The paper's reward: the measured change in a validation metric."""
+
+    def __init__(self, metric: Any = "accuracy") -> None:
+        """`metric` is `loss`, a metric of the task, or a function of labels and predictions."""
+        self.metric = metric
+
+    @classmethod
+    def from_config(cls, config: Config) -> Self:
+        name = config.selection.metric
+        return cls(plugins.resolve("metric", name, {}) if ":" in name else name)
+
+    def measure(self, episode: "Episode") -> float:
+        if callable(self.metric):
+            predicted = episode.task.decode(episode.validation_logits())
+            return float(self.metric([row.label for row in episode.validation], predicted))
+        score = episode.validation_scores()[self.metric]
+        return -score if self.metric == "loss" else score
+
+
+class CheckedReward:
+    """A named reward of any form, held to the contract."""
+
+    def __init__(self, name: str, reward: Any) -> None:
+        self._title = f"The reward {name!r}"
+        self._measure = getattr(reward, "measure", None)
+        self._worth = getattr(reward, "worth", reward if callable(reward) else None)
+        self.per_sample = self._worth is not None
+        if not (self._worth or self._measure):
+            raise L2AError(f"{self._title} must be a function, or have a worth or measure method.")
+
+    def worth(self, proposal: Proposal, episode: "Episode") -> Values:
+        with plugins.blamed(self._title):
+            zeros = [0] * len(proposal.candidates)
+            return proposal.one_each(
+                self._worth(proposal, episode) if self._worth else zeros, self._title
+            )
+
+    def measure(self, episode: "Episode") -> float:
+        with plugins.blamed(self._title):
+            return float(self._measure(episode)) if self._measure else 0.0
+
+
+def anchors_of(episode: "Episode") -> Anchors:
+    """The labelled rows against which this round's candidates are scored."""
+    network = episode.learner.network
+    rows = at_most(episode.rows, _MOST_ROWS // 2, episode.rng("anchors"))
+    batch = Batch.of_rows(rows, episode.task, network.device.torch)
+    return Anchors(network.infer(batch.texts).embeddings, batch.targets)
+
+
+def _validation_gradient(episode: "Episode", weights: Sequence[Tensor]) -> Sequence[Tensor]:
+    network = episode.learner.network
+    rows = at_most(episode.validation, _MOST_ROWS, episode.rng("validation"))
+    batch = Batch.of_rows(rows, episode.task, network.device.torch)
+    with torch.enable_grad():
+        loss = episode.task.label_loss(network(batch.texts).logits, batch.targets).mean()
+        return torch.autograd.grad(loss, weights, materialize_grads=True)
+
+
+@contextmanager
+def _nudged(weights: Sequence[Tensor], direction: Sequence[Tensor]) -> Iterator[None]:
+    scale = _NUDGE / torch.nn.utils.get_total_norm(direction).clamp(min=1e-12)
+    # Swapped back, since subtracting the nudge would leave rounding errors in the student.
+    originals = [weight.data for weight in weights]
+    for weight, step in zip(weights, direction, strict=True):
+        weight.data = torch.addcmul(weight.data, step, scale)
+    try:
+        yield
+    finally:
+        for weight, original in zip(weights, originals, strict=True):
+            weight.data = original

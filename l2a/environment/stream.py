@@ -1,0 +1,72 @@
+"""The order in which an episode is offered the pool's candidates."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import compress
+from typing import Any
+
+from l2a.data.records import Row
+from l2a.environment.pool import Candidate, Pool
+from l2a.errors import L2AError
+from l2a.randomness import generator_for
+
+#: Says which candidates go on to the teacher. The others wait for the next pass over the pool.
+Gate = Callable[[Sequence[Candidate]], Iterable[bool]]
+
+
+def open_gate(candidates: Sequence[Candidate]) -> list[bool]:
+    return [True] * len(candidates)
+
+
+class CandidateStream:
+    """Offers new candidates while the pool has any, and then all of them again, reshuffled."""
+
+    def __init__(self, pool: Pool, gate: Gate = open_gate) -> None:
+        self.pool, self.gate = pool, gate
+        self.reset(0, ())
+
+    def reset(self, seed: int, withheld: Iterable[Row]) -> None:
+        """Start again. Nothing made from the `withheld` rows is offered until `release`."""
+        self._seed, self._refills = seed, 0
+        self._withheld = frozenset(withheld)
+        self._queue: list[Candidate] = []
+        self._waiting: list[Candidate] = []
+
+    def release(self) -> None:
+        self._queue = self._shuffled(self._queue + self._waiting)
+        self._withheld, self._waiting = frozenset(), []
+
+    def take(self, count: int) -> list[Candidate]:
+        while len(self._queue) < count:
+            self._queue += self._refill()
+        taken, self._queue = self._queue[:count], self._queue[count:]
+        return taken
+
+    def state_dict(self) -> dict[str, Any]:
+        queues = {"queue": list(self._queue), "waiting": list(self._waiting)}
+        return {"seed": self._seed, "refills": self._refills, "withheld": self._withheld, **queues}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.reset(state["seed"], state["withheld"])
+        self._refills = state["refills"]
+        self._queue, self._waiting = list(state["queue"]), list(state["waiting"])
+
+    def _refill(self) -> list[Candidate]:
+        fresh = self.pool.chunk(self._refills)
+        self._refills += 1
+        self._waiting += [candidate for candidate in fresh if not self._is_free(candidate)]
+        candidates = fresh or [candidate for chunk in self.pool.chunks for candidate in chunk]
+        free = self._shuffled(list(filter(self._is_free, candidates)))
+        passed = list(compress(free, self.gate(free)))
+        if not passed and not fresh:
+            raise L2AError(
+                "There are no candidates to select from: the generators made no new text from the"
+                " training rows. Choose another --generator, or give --unlabeled text."
+            )
+        return passed
+
+    def _is_free(self, candidate: Candidate) -> bool:
+        return self._withheld.isdisjoint(candidate.parents)
+
+    def _shuffled(self, candidates: list[Candidate]) -> list[Candidate]:
+        order = generator_for(self._seed, f"stream {self._refills}").permutation(len(candidates))
+        return [candidates[index] for index in order]

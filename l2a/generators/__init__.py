@@ -1,0 +1,1 @@
+"""Generators make new texts from rows. See `protocol.py` for what one must do."""

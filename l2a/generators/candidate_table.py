@@ -1,0 +1,158 @@
+"""A masked language model's best replacements for every word of a text."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from l2a.generators import spans
+from l2a.generators.spans import Span
+from l2a.models.batching import length_groups, pad
+from l2a.models.device import Device
+from l2a.models.loading import window_of
+
+# Long texts are read in windows of this many tokens, so their cost grows linearly.
+_WINDOW = 126
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A word's place in the text, and whole words that could stand there with their logits."""
+
+    span: Span
+    words: list[str]
+    logits: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class _Pass:
+    """One masked copy of one window of a text."""
+
+    text_index: int
+    ids: list[int]
+    masked: list[tuple[int, Span]]
+
+
+class TableBuilder:
+    """Fills the tables in a few passes a text, each masking every nth word."""
+
+    def __init__(self, model: Any, tokenizer: Any, device: Device, passes: int, top_k: int) -> None:
+        self.model, self.tokenizer, self.device = model, tokenizer, device
+        self.passes, self.top_k = passes, top_k
+        self._window = min(_WINDOW, window_of(model, tokenizer) - 2)
+        self._special = set(tokenizer.all_special_ids)
+        self._words: dict[int, tuple[str, str, str] | None] = {}
+
+    def build(self, texts: Sequence[str]) -> list[list[Slot]]:
+        """Return the slots of each text, in text order."""
+        passes = [one for index, text in enumerate(texts) for one in self._passes(index, text)]
+        tables: list[list[Slot]] = [[] for _ in texts]
+        for group in length_groups([len(one.ids) for one in passes], self.device.batch_scale):
+            batch = [passes[i] for i in group]
+            places = [(one.text_index, span) for one in batch for _, span in one.masked]
+            for (index, span), logits, ids in zip(places, *self._predict(batch), strict=True):
+                slot = self._slot(span, texts[index][span.start : span.end], logits, ids)
+                if slot.words:
+                    tables[index].append(slot)
+        return [sorted(table, key=lambda slot: slot.span) for table in tables]
+
+    def _passes(self, index: int, text: str) -> Iterator[_Pass]:
+        # The space makes byte-level BPE treat the first word like any other.
+        encoded = self.tokenizer(
+            f" {text}", add_special_tokens=False, return_offsets_mapping=True, verbose=False
+        )
+        ids = encoded["input_ids"]
+        offsets = [Span(max(start - 1, 0), end - 1) for start, end in encoded["offset_mapping"]]
+        windows: dict[int, list[tuple[range, Span]]] = {}
+        for tokens, span in _word_tokens(text, offsets):
+            window = tokens.start // self._window
+            known = self.tokenizer.unk_token_id not in ids[tokens.start : tokens.stop]
+            if known:
+                windows.setdefault(window, []).append((tokens, span))
+        for window, words in windows.items():
+            context = range(window * self._window, (window + 1) * self._window)
+            for first in range(min(self.passes, len(words))):
+                yield self._mask(index, ids, context, words[first :: self.passes])
+
+    def _mask(
+        self, index: int, ids: list[int], context: range, words: list[tuple[range, Span]]
+    ) -> _Pass:
+        masked_ids, masked, position = [self.tokenizer.cls_token_id], [], context.start
+        for tokens, span in words:
+            masked_ids += [*ids[position : tokens.start], self.tokenizer.mask_token_id]
+            masked.append((len(masked_ids) - 1, span))
+            position = tokens.stop
+        masked_ids += [*ids[position : context.stop], self.tokenizer.sep_token_id]
+        return _Pass(index, masked_ids, masked)
+
+    def _predict(self, batch: Sequence[_Pass]) -> tuple[NDArray[np.float32], list[list[int]]]:
+        rows = [row for row, one in enumerate(batch) for _ in one.masked]
+        columns = [position for one in batch for position, _ in one.masked]
+
+        def keep_masks(_module: Any, _inputs: Any, output: Any) -> None:
+            # The vocabulary head is the costliest layer, and only masked positions need it.
+            output["last_hidden_state"] = output["last_hidden_state"][rows, columns][None]
+
+        inputs = pad([one.ids for one in batch], self.tokenizer.pad_token_id, self.device.torch)
+        with (
+            self.model.base_model.register_forward_hook(keep_masks),
+            torch.inference_mode(),
+            self.device.autocast(),
+        ):
+            logits = self.model(**inputs).logits[0]
+            # Spare entries, since pieces and punctuation are filtered out afterwards.
+            best = logits.topk(min(2 * self.top_k + 16, logits.shape[-1]))
+        return best.values.float().cpu().numpy(), best.indices.tolist()
+
+    def _slot(self, span: Span, original: str, logits: NDArray[np.float32], ids: list[int]) -> Slot:
+        script, seen = spans.script_of(original), {spans.plain_form(original)}
+        words, ranks = list[str](), []
+        for rank, token_id in enumerate(ids):
+            if token_id not in self._words:
+                self._words[token_id] = self._whole_word(token_id)
+            entry = self._words[token_id]
+            if entry and entry[2] == script and entry[1] not in seen:
+                seen.add(entry[1])
+                words.append(entry[0])
+                ranks.append(rank)
+                if len(words) == self.top_k:
+                    break
+        return Slot(span, words, logits[ranks])
+
+    def _whole_word(self, token_id: int) -> tuple[str, str, str] | None:
+        """A token's word, plain form and script, unless it is a piece, symbol or special token."""
+        token = self.tokenizer.convert_ids_to_tokens(token_id)
+        if token is None or token_id in self._special:
+            return None
+        # After another token, every kind of tokenizer puts a space before a word and not a piece.
+        joined = self.tokenizer.convert_tokens_to_string(["a", token])[1:]
+        word = joined.strip()
+        starts_word = joined.startswith(" ") and len(word) > 1 and spans.WORD.fullmatch(word)
+        if starts_word or spans.SPACELESS_RUN.fullmatch(word):
+            return word, spans.plain_form(word), spans.script_of(word)
+        return None
+
+
+def _word_tokens(text: str, offsets: Sequence[Span]) -> list[tuple[range, Span]]:
+    """Each editable word with the tokens that spell it and nothing else."""
+    starts, ends = [span.start for span in offsets], [span.end for span in offsets]
+
+    def covering(span: Span) -> range:
+        return range(bisect_right(ends, span.start), bisect_left(starts, span.end))
+
+    # Without spaces, the model's own tokens are the units.
+    units = set(spans.free_words(text))
+    for run in spans.spaceless_runs(text):
+        units |= {Span(max(starts[i], run.start), min(ends[i], run.end)) for i in covering(run)}
+    words, taken = [], 0
+    for span in sorted(units):
+        tokens = covering(span)
+        spelt = text[starts[tokens[0]] : ends[tokens[-1]]].strip() if tokens else None
+        if tokens.start >= taken and spelt == text[span.start : span.end]:
+            words.append((tokens, span))
+            taken = tokens.stop
+    return words

@@ -1,0 +1,1 @@
+"""Loading, batching, running and saving models."""

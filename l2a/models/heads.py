@@ -1,0 +1,24 @@
+"""Setting a network's head from labelled rows."""
+
+from collections.abc import Sequence
+
+from torch import Tensor
+
+from l2a.data.records import Row
+from l2a.models.network import Network
+from l2a.tasks.protocol import Task
+
+
+def start_head(network: Network, task: Task, rows: Sequence[Row]) -> None:
+    """Make the head live before the first step."""
+    task.start_head(network.head, *_embed(network, task, rows))
+
+
+def fit_head(network: Network, task: Task, rows: Sequence[Row]) -> None:
+    """Fit the head to the rows as the trained network embeds them."""
+    task.fit_head(network.head, *_embed(network, task, rows))
+
+
+def _embed(network: Network, task: Task, rows: Sequence[Row]) -> tuple[Tensor, Tensor]:
+    embeddings = network.infer([row.text for row in rows]).embeddings
+    return embeddings, task.targets([row.label for row in rows]).to(embeddings)

@@ -1,0 +1,110 @@
+"""Hugging Face models by name or folder, with clear errors and no remote code."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import torch
+from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
+from transformers.utils import logging
+
+from l2a import progress
+from l2a.errors import L2AError
+from l2a.models.device import Device
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hold back the bars and loading reports of transformers, whose causes l2a checks itself."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def load_config(name: str, layers: int | None = None) -> Any:
+    """A model's configuration, cut to its first `layers` if given."""
+    with _explained(name):
+        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+    if layers is not None:
+        if layers > config.num_hidden_layers:
+            raise L2AError(f"Cannot keep {layers} layers: {name} has {config.num_hidden_layers}.")
+        config.num_hidden_layers = layers
+        if getattr(config, "layer_types", None):
+            config.layer_types = config.layer_types[:layers]
+    return config
+
+
+def load_tokenizer(name: str) -> Any:
+    """A tokenizer for which a literal `[MASK]` in a text is ordinary text."""
+    with _explained(name):
+        tokenizer = AutoTokenizer.from_pretrained(
+            name, split_special_tokens=True, trust_remote_code=False
+        )
+    if tokenizer.pad_token_id is None:
+        raise L2AError(f"{name} has no padding token. Choose an encoder, such as a BERT model.")
+    # Given a folder with no vocabulary, transformers builds a tokenizer that knows no word.
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise L2AError(f"{name} has no tokenizer files. Save the tokenizer beside the model.")
+    return tokenizer
+
+
+def load_model(auto_class: Any, name: str, config: Any, **options: Any) -> tuple[Any, set[str]]:
+    """A float32 model in evaluation mode, and the names of the weights its files lacked."""
+    # New layers draw random weights, which must not move or depend on the caller's state.
+    with _explained(name), progress.bar("Loading a model"), torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        model, report = auto_class.from_pretrained(
+            name,
+            config=config,
+            dtype=torch.float32,
+            trust_remote_code=False,
+            # Named here, because a configuration file could name a remote kernel instead.
+            attn_implementation="eager",
+            output_loading_info=True,
+            **options,
+        )
+        with suppress(ValueError):
+            model.set_attn_implementation("sdpa")
+    return model.eval(), set(report["missing_keys"])
+
+
+def load_masked_lm(name: str, device: Device) -> tuple[Any, Any]:
+    """A masked language model and its tokenizer."""
+    config, tokenizer = load_config(name), load_tokenizer(name)
+    model, missing = load_model(AutoModelForMaskedLM, name, config)
+    if missing or tokenizer.mask_token_id is None:
+        raise L2AError(
+            f"{name} has no trained masked-LM head. Set mlm.model to one that has, such as"
+            " distilbert/distilbert-base-uncased."
+        )
+    return model.to(device.torch, torch.bfloat16 if device.mixed else None), tokenizer
+
+
+def window_of(model: Any, tokenizer: Any) -> int:
+    """The most tokens that the model can read."""
+    positions = getattr(model.config, "max_position_embeddings", None) or 512
+    table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
+    # RoBERTa and its relatives count positions from after the padding index.
+    if (padding_index := getattr(table, "padding_idx", None)) is not None:
+        positions -= padding_index + 1
+    return int(min(positions, tokenizer.model_max_length))
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        with quiet():
+            yield
+    # A bad name or file raises anything from OSError to the parsers' own types.
+    except Exception as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise L2AError(
+            f"Cannot load the model {name!r}. Give a Hugging Face model name or a model folder;"
+            f" the first use of a name needs a connection. Cause: {reason}"
+        ) from error

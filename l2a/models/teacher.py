@@ -1,0 +1,72 @@
+"""The teacher: a trained network behind a cache, so that it sees each text once."""
+
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from l2a.config import Config
+from l2a.data.records import folded
+from l2a.errors import L2AError, listing
+from l2a.models.device import Device
+from l2a.models.network import Network, Outputs
+from l2a.models.storage import load_classifier
+from l2a.progress import Stopwatch
+
+
+class Teacher:
+    """Gives logits and pooled embeddings, and counts the texts that it had to run."""
+
+    def __init__(self, network: Network, stopwatch: Stopwatch) -> None:
+        self.network = network
+        self.calls = 0
+        self._stopwatch = stopwatch
+        self._cache: dict[str, tuple[Tensor, Tensor]] = {}
+
+    def label(self, texts: Sequence[str]) -> Outputs:
+        """Logits and embeddings, from the cache where it has them."""
+        if new := [text for text in dict.fromkeys(texts) if text not in self._cache]:
+            outputs = self.look(new)
+            pairs = zip(outputs.logits, outputs.embeddings, strict=True)
+            self._cache.update(zip(new, pairs, strict=True))
+        logits, embeddings = zip(*(self._cache[text] for text in texts), strict=True)
+        return Outputs(torch.stack(logits), torch.stack(embeddings))
+
+    def look(
+        self, texts: Sequence[str], *, states: bool = False, attentions: bool = False
+    ) -> Outputs:
+        """Run the texts past the cache, as token states and attention maps are too large for it."""
+        self.calls += len(texts)
+        with self._stopwatch.stage("labelling"), torch.no_grad():
+            outputs: Outputs = self.network(texts, states=states, attentions=attentions)
+        return outputs
+
+
+def load_tuned(config: Config, labels: Sequence[str]) -> Network:
+    """The user's tuned classifier, with its outputs cut and ordered to match `labels` by name."""
+    name = config.teacher.model
+    network, own = load_classifier(name, Device.from_config(config), config.data.max_length)
+    rows = _match_labels(name, labels, own, config.teacher.label_map)
+    for key, parameter in list(network.head.named_parameters()):
+        setattr(network.head, key, nn.Parameter(parameter[rows].detach()))
+    network.head.out_features = len(rows)
+    return network
+
+
+def _match_labels(
+    name: str, labels: Sequence[str], own: Sequence[str], label_map: Mapping[str, str]
+) -> list[int]:
+    row_of = {folded(label): row for row, label in enumerate(own)}
+    # A classifier saved without names calls class 0 LABEL_0.
+    row_of = {key.removeprefix("label_"): row for key, row in row_of.items()} | row_of
+    wanted = [folded(label_map.get(label, label)) for label in labels]
+    if unknown := [label for label, key in zip(labels, wanted, strict=True) if key not in row_of]:
+        raise L2AError(
+            f"The tuned teacher {name} has the labels {listing(own)}, but not {listing(unknown)}."
+            f' Match them with --set \'teacher.label_map={{"{unknown[0]}": "{own[0]}", ...}}\','
+            " or train it on your labels with --set teacher.retrain=true."
+        )
+    rows = [row_of[key] for key in wanted]
+    if len(set(rows)) < len(rows):
+        raise L2AError("teacher.label_map gives two of your labels the same teacher label.")
+    return rows

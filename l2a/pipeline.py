@@ -1,0 +1,135 @@
+"""The main job: labelled rows in, a compact student out."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+from l2a.config import Config
+from l2a.data.corpus import read_corpus, split_corpus
+from l2a.data.records import Row
+from l2a.data.tables import Data
+from l2a.distillation.supervised import train_on_labels
+from l2a.environment.assembly import Assembly
+from l2a.models.encoders import as_stock, load_encoder
+from l2a.models.network import Network, StockClassifier
+from l2a.models.storage import FORMAT_VERSION
+from l2a.models.student import Student
+from l2a.options import Job, Options, StrPath, make_job
+from l2a.progress import Stopwatch, bar, say, shown
+from l2a.randomness import generator_for
+from l2a.reporting.recorder import Recorder, library_versions, recording
+from l2a.reporting.run_folder import check_free
+from l2a.reporting.scores import Scoreboard
+from l2a.selection.protocol import CheckedSelector, create_selector
+
+# The extra steps, as a share of the budget, in which the student learns the held-out rows.
+_FINAL_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Result:
+    """The delivered student, the content of `metrics.json`, and the run folder if there is one."""
+
+    student: Student
+    metrics: dict[str, Any]
+    config: Config
+    folder: Path | None
+
+
+def distill(
+    train: Data | None = None,
+    *,
+    out: StrPath | None = None,
+    progress: bool = False,
+    **options: Unpack[Options],
+) -> Result:
+    """Train a teacher on `train`, and distil it into a student on the candidates a selector keeps.
+
+    Nothing is written without `out`, and nothing is printed without `progress`.
+    """
+    job, stopwatch = make_job(train, **options), Stopwatch()
+    config, folder = job.config, None if out is None else Path(out).expanduser()
+    if folder:
+        check_free(folder)
+    with shown(progress):
+        with stopwatch.stage("loading"):
+            selector, assembly = _prepare(job, stopwatch)
+        with recording(folder, config) as recorder:
+            student, metrics = _train(assembly, selector, recorder, stopwatch)
+    return Result(student, metrics, config, folder)
+
+
+def _prepare(job: Job, stopwatch: Stopwatch) -> tuple[CheckedSelector, Assembly]:
+    config = job.config
+    corpus = read_corpus(job.inputs, config)
+    validate = config.selection.rewarded_share > 0
+    corpus = split_corpus(corpus, config, estimate=not corpus.test, validate=validate)
+    selector, assembly = create_selector(job), Assembly(job, corpus, stopwatch)
+    for notice in corpus.notices:
+        say(notice)
+    return selector, assembly
+
+
+def _train(
+    assembly: Assembly, selector: CheckedSelector, recorder: Recorder, stopwatch: Stopwatch
+) -> tuple[Student, dict[str, Any]]:
+    config, corpus, task = assembly.config, assembly.corpus, assembly.task
+    steps, board, delivered = config.student.steps, Scoreboard(corpus, task), "student"
+
+    with stopwatch.stage("teacher"):
+        recorder.add_losses("teacher", assembly.train_teacher())
+    with stopwatch.stage("baseline"):
+        baseline = _train_baseline(assembly, corpus.labelled, recorder)
+    with stopwatch.stage("student"):
+        episode = assembly.episode(
+            min(math.ceil(config.selection.rewarded_share * steps), steps - 1)
+        )
+        with recorder.following(episode, "Selecting and distilling", steps):
+            selector.play(episode)
+        student = episode.student()
+    with stopwatch.stage("scoring"), bar("Scoring"):
+        board.add("teacher", episode.teacher.network, exact=False)
+        board.add("baseline", baseline)
+        board.add("student", student.network)
+
+    # The held-out rows have given their estimate, so the delivered model may now learn them.
+    with stopwatch.stage("final"):
+        if board.distillation_hurt() and isinstance(baseline, StockClassifier):
+            baseline = _train_baseline(assembly, corpus.labelled + corpus.held_out, Recorder())
+            student, delivered = Student(baseline, task, corpus.columns), "baseline"
+        elif corpus.held_out:
+            episode.extend(corpus.held_out, extra := math.ceil(_FINAL_SHARE * steps))
+            with recorder.following(episode, "Adding the held-out rows", extra):
+                selector.play(episode)
+            student = episode.student()
+    with stopwatch.stage("saving"):
+        recorder.save_models(student, episode, selector)
+
+    metrics = {
+        "format_version": FORMAT_VERSION,
+        "task": task.name,
+        "evaluated_on": board.evaluated_on,
+        **board.entries,
+        "distillation_hurt": board.distillation_hurt(),
+        "delivered": delivered,
+        "teacher_calls": episode.teacher.calls,
+        **recorder.counts(),
+        "test_overlap": corpus.test_overlap,
+        "notices": corpus.notices,
+        "seconds": {stage: round(seconds, 2) for stage, seconds in stopwatch.seconds.items()},
+        "versions": library_versions(),
+    }
+    recorder.save_metrics(metrics)
+    return student, metrics
+
+
+def _train_baseline(assembly: Assembly, rows: list[Row], recorder: Recorder) -> Network:
+    """The student's encoder, mean-pooled and trained on the labels alone."""
+    config, task = assembly.config, assembly.task
+    network = load_encoder(config.student.model, len(task.labels), config, config.student.layers)
+    rng = generator_for(config.seed, "baseline")
+    recorder.add_losses(
+        "baseline", train_on_labels("baseline", network, task, config.baseline, rows, rng)
+    )
+    return as_stock(network) or network

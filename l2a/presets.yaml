@@ -1,0 +1,22 @@
+# Each preset lists what it changes from the defaults in config.py.
+default: {}
+
+quick:
+  teacher: {steps: 30}
+  baseline: {steps: 80}
+  student: {steps: 100}
+  generation: {pool_size: 1500}
+
+thorough:
+  teacher: {steps: 120}
+  baseline: {steps: 300}
+  student: {steps: 1200}
+  generation: {pool_size: 20000}
+  selection: {rewarded_share: 0.15}
+
+paper:
+  teacher: {model: google-bert/bert-base-uncased}
+  student: {model: google/bert_uncased_L-2_H-128_A-2, pooling: first}
+  mlm: {model: google-bert/bert-base-uncased}
+  losses: {labels: 0, logits: 1, pairwise: 0, embedding: 0, hidden: 1, attention: 1}
+  selection: {reward: metric, metric: accuracy, rewarded_share: 0.7}

@@ -1,0 +1,30 @@
+"""Random state that belongs to a run and never to the process."""
+
+import random
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+
+
+def generator_for(seed: int, purpose: str) -> np.random.Generator:
+    """Give each purpose its own stream, so that changing one stage does not shift another."""
+    return np.random.default_rng([seed, zlib.crc32(purpose.encode())])
+
+
+@contextmanager
+def seeded(rng: np.random.Generator) -> Iterator[None]:
+    """Seed the global generators for code that knows no others, and restore them afterwards."""
+    seed = int(rng.integers(2**32))
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+        random.seed(seed)
+        np.random.seed(seed)
+        torch.manual_seed(seed)
+        try:
+            yield
+        finally:
+            random.setstate(python_state)
+            np.random.set_state(numpy_state)

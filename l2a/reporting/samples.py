@@ -1,0 +1,39 @@
+"""The record of every decision in a run."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+from l2a.environment.rounds import Outcome
+
+_SCHEMA = pa.schema(
+    {
+        "round": pa.int32(),
+        "text": pa.string(),
+        "parents": pa.list_(pa.string()),
+        "parent_texts": pa.list_(pa.string()),
+        "generator": pa.string(),
+        "teacher_label": pa.string(),
+        "kept": pa.bool_(),
+        "reward": pa.float32(),
+    }
+)
+
+
+def samples_table(outcomes: Iterable[Outcome]) -> pa.Table:
+    """A row for each time that a candidate was offered."""
+    records = [
+        {
+            "round": outcome.round,
+            "text": candidate.text,
+            "parents": [parent.id for parent in candidate.parents],
+            "parent_texts": [parent.text for parent in candidate.parents],
+            "generator": candidate.generator,
+            "teacher_label": outcome.teacher_labels[i],
+            "kept": bool(outcome.kept[i]),
+            "reward": None if outcome.rewards is None else outcome.rewards[i] + outcome.change,
+        }
+        for outcome in outcomes
+        for i, candidate in enumerate(outcome.candidates)
+    ]
+    return pa.Table.from_pylist(records, _SCHEMA)

@@ -1,0 +1,76 @@
+"""What a selector must do, and how one is found and played.
+
+A selector has `select(proposal, episode)`, which returns True for each candidate to keep, or is a
+plain function of that form. It may also have `learn(episode)`, to play the rewarded rounds itself,
+and `save(folder)`.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from l2a import plugins
+from l2a.environment.episode import Episode
+from l2a.errors import L2AError
+from l2a.models.storage import read_manifest, write_manifest
+from l2a.options import Job
+from l2a.randomness import generator_for, seeded
+from l2a.selection.policy import MANIFEST
+from l2a.selection.ppo import PPOSelector
+
+BUILT_IN = {
+    "ppo": "l2a.selection.ppo:PPOSelector",
+    "all": "l2a.selection.rules:keep_all",
+    "random": "l2a.selection.rules:keep_random",
+}
+
+
+class CheckedSelector:
+    """A named selector of any form, seeded and held to the contract."""
+
+    def __init__(self, name: str, selector: Any) -> None:
+        self.name, self.selector = name, selector
+        self._title = f"The selector {name!r}"
+        self._select = getattr(selector, "select", selector)
+        if not callable(self._select):
+            raise L2AError(f"{self._title} must be a function or have a select method.")
+
+    def play(self, episode: Episode) -> None:
+        """Decide every remaining round of the episode."""
+        with seeded(episode.rng("selector")):
+            if episode.rewarded and hasattr(self.selector, "learn"):
+                self.selector.learn(episode)
+            while not episode.done:
+                proposal = episode.propose()
+                with plugins.blamed(self._title):
+                    mask = proposal.one_each(self._select(proposal, episode), self._title)
+                episode.apply(mask)
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        write_manifest(folder / MANIFEST, {"selector": self.name})
+        if hasattr(self.selector, "save"):
+            self.selector.save(folder)
+
+
+def create_selector(job: Job) -> CheckedSelector:
+    """Build the job's selector from a name, a saved policy or a ready object."""
+    name = job.config.selection.selector
+    with seeded(generator_for(job.config.seed, "policy")):
+        if name not in BUILT_IN and (folder := _saved_folder(Path(name).expanduser())):
+            stored = read_manifest(folder / MANIFEST, "selector")["selector"]
+            if stored == "ppo":
+                return CheckedSelector(stored, PPOSelector.load(folder, job.config))
+            # A stored name must never be resolved as a plug-in, which would import code.
+            if stored not in list(BUILT_IN):
+                raise L2AError(f"{folder} holds no policy: its run used the selector {stored!r}.")
+            name = stored
+        elif ":" not in name and len(Path(name).parts) > 1:
+            raise L2AError(f"There is no saved policy in {name}. Give a run's selector folder.")
+        return CheckedSelector(
+            name, plugins.create("selector", job.plugin(name), BUILT_IN, job.config)
+        )
+
+
+def _saved_folder(path: Path) -> Path | None:
+    places = [path.parent] if path.is_file() else [path, path / "selector"]
+    return next((place for place in places if (place / MANIFEST).is_file()), None)

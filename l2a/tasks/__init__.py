@@ -1,0 +1,23 @@
+"""What depends on the kind of task: targets, losses, heads, metrics and measures of certainty."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from l2a import plugins
+from l2a.data.records import Row
+
+if TYPE_CHECKING:
+    from l2a.tasks.protocol import Task
+
+BUILT_IN = {"classification": "l2a.tasks.classification:Classification"}
+
+
+def infer_task(rows: Sequence[Row]) -> str | None:
+    """The kind of task that the rows' labels suggest. Integer labels are classes."""
+    return "classification" if any(row.label for row in rows) else None
+
+
+def create_task(name: str, labels: Sequence[str]) -> "Task":
+    """Build the task called `name` over these labels."""
+    task: Task = plugins.resolve("task", name, BUILT_IN)(labels)
+    return task

@@ -1,0 +1,85 @@
+"""One label for each text."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import accuracy_score, f1_score
+from torch import Tensor, nn
+from torch.nn import functional
+
+# Cosines lie between -1 and 1, too close together to serve as logits.
+_COSINE_SCALE = 10.0
+_INVERSE_REGULARISATION = 30.0
+
+
+class Classification:
+    """Targets are probabilities over the labels. See `Task` for each method's meaning."""
+
+    name = "classification"
+    problem_type = "single_label_classification"
+    main_metric = "accuracy"
+    metric_names: tuple[str, ...] = ("accuracy", "macro_f1")
+
+    def __init__(self, labels: Sequence[str]) -> None:
+        self.labels = list(labels)
+        self._index = {label: index for index, label in enumerate(self.labels)}
+
+    def targets(self, labels: Sequence[str | None]) -> Tensor:
+        count = len(self.labels)
+        indices = torch.tensor([self._index[label] if label else count for label in labels])
+        return functional.one_hot(indices, count + 1)[:, :count].float()
+
+    def soften(self, logits: Tensor, temperature: float = 1.0) -> Tensor:
+        return (logits / temperature).softmax(dim=-1)
+
+    def decode(self, logits: Tensor) -> list[str]:
+        return [self.labels[index] for index in logits.argmax(dim=-1).tolist()]
+
+    def label_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return functional.cross_entropy(logits, targets, reduction="none")
+
+    def divergence(
+        self, logits: Tensor, teacher_logits: Tensor, temperature: float = 1.0
+    ) -> Tensor:
+        student = (logits / temperature).log_softmax(dim=-1)
+        teacher = (teacher_logits / temperature).log_softmax(dim=-1)
+        # The square keeps the gradient's size the same at any temperature.
+        return (teacher.exp() * (teacher - student)).sum(dim=-1) * temperature**2
+
+    def similarity(self, targets: Tensor, others: Tensor) -> Tensor:
+        return functional.normalize(targets, dim=-1) @ functional.normalize(others, dim=-1).T
+
+    def certainty(self, logits: Tensor) -> Tensor:
+        best = self.soften(logits).topk(2, dim=-1).values
+        return best[:, 0] - best[:, 1]
+
+    def agreement(self, logits: Tensor, targets: Tensor) -> Tensor:
+        chosen = targets.gather(1, logits.argmax(dim=-1, keepdim=True))[:, 0]
+        return chosen / targets.amax(dim=-1).clamp(min=1e-9)
+
+    def start_head(self, head: nn.Linear, embeddings: Tensor, targets: Tensor) -> None:
+        means = functional.normalize(targets.T @ embeddings, dim=-1)
+        weight = means * _COSINE_SCALE / embeddings.norm(dim=-1).mean()
+        head.load_state_dict({"weight": weight, "bias": torch.zeros(len(weight))})
+
+    def fit_head(self, head: nn.Linear, embeddings: Tensor, targets: Tensor) -> None:
+        size = float(embeddings.norm(dim=-1).mean())
+        fitted = LogisticRegression(C=_INVERSE_REGULARISATION, max_iter=500).fit(
+            embeddings.cpu().numpy() / size, targets.argmax(dim=-1).cpu().numpy()
+        )
+        weight, bias = torch.tensor(fitted.coef_) / size, torch.tensor(fitted.intercept_)
+        if len(weight) == 1:
+            weight, bias = torch.cat([-weight, weight]) / 2, torch.cat([-bias, bias]) / 2
+        head.load_state_dict({"weight": weight, "bias": bias})
+
+    def metrics(self, predicted: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
+        return {
+            "accuracy": float(accuracy_score(labels, predicted)),
+            "macro_f1": float(f1_score(labels, predicted, average="macro", zero_division=0)),
+        }
+
+    def row_scores(self, predicted: Sequence[str], labels: Sequence[str]) -> NDArray[np.bool_]:
+        return np.array([a == b for a, b in zip(predicted, labels, strict=True)])
