@@ -41,11 +41,11 @@ class DataSettings(Section):
     """The columns to join into the text. Empty looks for a usual name."""
     label_column: str | None = None
     """The column of labels. Empty looks for a usual name."""
-    validation_share: float = Field(0.2, gt=0, le=0.5)
+    validation_share: float = Field(default=0.2, gt=0, le=0.5)
     """The share of training rows that serves the reward, up to 256 rows."""
-    held_out_share: float = Field(0.2, ge=0, le=0.5)
+    held_out_share: float = Field(default=0.2, ge=0, le=0.5)
     """With no test data, the share set aside to estimate the scores, up to 1,000 rows."""
-    max_length: int = Field(256, ge=8)
+    max_length: int = Field(default=256, ge=8)
     """Tokens of a text read in training. Prediction reads all that the model can."""
 
 
@@ -54,7 +54,7 @@ class Recipe(Section):
 
     steps: PositiveInt = 60
     """Optimiser steps."""
-    batch_size: int = Field(32, ge=2)
+    batch_size: int = Field(default=32, ge=2)
     """Labelled rows in a step."""
     learning_rate: PositiveFloat = 5e-5
     """The peak rate for a model of width 384. Wider models get less, in proportion."""
@@ -77,10 +77,10 @@ class StudentSettings(Recipe):
     layers: PositiveInt | None = None
     """Keep only this many of its first layers."""
     pooling: Pooling = "mean"
-    """`mean` is more accurate and adds a layer to the saved model. `first` reads the first token."""
+    """`mean` is more accurate, and adds a layer to the saved model. `first` adds none."""
     steps: PositiveInt = 300
     """Optimiser steps: the budget of an episode, the same for every selector."""
-    batch_size: int = Field(12, ge=2)
+    batch_size: int = Field(default=12, ge=2)
     """Labelled rows in a step."""
     samples: PositiveInt = 24
     """Kept candidates in a step."""
@@ -116,7 +116,7 @@ class LossSettings(Section):
 
 
 class GenerationSettings(Section):
-    generators: list[str] = Field(["mlm"], min_length=1)
+    generators: list[str] = Field(default=["mlm"], min_length=1)
     """Built-in names, `module:Name` or `file.py:Name`."""
     pool_size: PositiveInt = 4000
     """The most distinct candidates. After that, they are offered again."""
@@ -131,7 +131,7 @@ class MaskedLMSettings(Section):
     """Each variant replaces a share of its words drawn from this range, and at least one."""
     temperature: PositiveFloat = 1.5
     """Higher values pick unlikely words more often."""
-    top_k: int = Field(20, ge=1, le=1000)
+    top_k: int = Field(default=20, ge=1, le=1000)
     """The most candidate words for a position."""
     passes: PositiveInt = 4
     """Masked passes over a text. Each masks every nth word."""
@@ -152,11 +152,11 @@ class SelectionSettings(Section):
     """What the `metric` reward measures: a metric of the task, `loss`, or `module:function`."""
     features: list[str] = []
     """Your own observation features, as `module:function` or `file.py:function`."""
-    offered: int = Field(96, ge=2)
+    offered: int = Field(default=96, ge=2)
     """Candidates decided in a round, and so the slots of the VecEnv."""
-    rewarded_share: float = Field(0.3, ge=0, le=0.9)
+    rewarded_share: float = Field(default=0.3, ge=0, le=0.9)
     """The share of steps, at the start, in which rewards are paid. 0 freezes the selector."""
-    random_keep_rate: float = Field(0.5, gt=0, le=1)
+    random_keep_rate: float = Field(default=0.5, gt=0, le=1)
     """The share that the `random` selector keeps."""
 
 
@@ -174,7 +174,7 @@ class PPOSettings(Section):
 class Config(Section):
     """The resolved settings of a run. `Config()` is the `default` preset."""
 
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
     """One seed gives one student on one CPU machine."""
     task: str | None = None
     """The kind of task. Empty infers it. There is one: `classification`."""

@@ -11,7 +11,8 @@ from l2a.data.records import Row
 from l2a.data.tables import Data
 from l2a.distillation.supervised import train_on_labels
 from l2a.environment.assembly import Assembly
-from l2a.models.encoders import as_stock, load_encoder
+from l2a.models.encoders import load_encoder
+from l2a.models.folding import can_fold, fold
 from l2a.models.network import Network, StockClassifier
 from l2a.models.storage import FORMAT_VERSION
 from l2a.models.student import Student
@@ -132,4 +133,4 @@ def _train_baseline(assembly: Assembly, rows: list[Row], recorder: Recorder) -> 
     recorder.add_losses(
         "baseline", train_on_labels("baseline", network, task, config.baseline, rows, rng)
     )
-    return as_stock(network) or network
+    return fold(network) if can_fold(network) else network

@@ -29,7 +29,7 @@ def _remarks(result: Result) -> list[str]:
     metrics, rows = result.metrics, result.metrics["student"].get("rows")
     scored = {
         "test": f"Scored on {rows} test rows.",
-        "held_out": f"Estimated on {rows} held-out training rows, which the saved model then learnt.",
+        "held_out": f"Estimated on {rows} held-out rows, which the saved model then learnt.",
         None: "No rows could be held out, so there are no scores. Pass --test for some.",
     }
     lines = [
@@ -46,6 +46,6 @@ def _remarks(result: Result) -> list[str]:
     offered, seconds = metrics["kept"] + metrics["dropped"], sum(metrics["seconds"].values())
     return [
         *lines,
-        f"The selector kept {metrics['kept']:,} of {offered:,} offers. The run took {seconds:.0f} s.",
+        f"The selector kept {metrics['kept']:,} of {offered:,} offers. Time: {seconds:.0f} s.",
         f'Next: l2a predict {shlex.quote(str(result.folder))} "your text"',
     ]

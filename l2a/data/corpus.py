@@ -127,7 +127,7 @@ def _check_classes(train: Reading) -> None:
         raise L2AError(f"Training needs at least two classes, and {train.name} has {found}.")
     if len(counts) > 0.8 * len(train.labelled) and len(counts) > 20:
         raise L2AError(
-            f"{train.name} has {len(counts)} different labels in {len(train.labelled)} rows, such as"
+            f"{train.name} has {len(counts)} different labels in {len(train.labelled)} rows:"
             f" {listing(counts, 3)}. Pass --label-column with the column that holds the classes."
         )
 

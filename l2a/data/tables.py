@@ -94,7 +94,7 @@ _PARSERS = {
 
 
 def _read_memory(data: Any, name: str) -> list[dict[str, Any]]:
-    if isinstance(data, Mapping) or not isinstance(data, Iterable):
+    if isinstance(data, Mapping) or not hasattr(data, "__iter__"):
         raise L2AError(
             f"Expected a path, DataFrame, Dataset or list of dicts as {name}, not a"
             f" {type(data).__name__}. From a DatasetDict, pass one split."

@@ -51,7 +51,7 @@ def align(texts: Sequence[str], student: Network, teacher: Network) -> list[tupl
 
 
 def shared_units(ours: Offsets, theirs: Offsets) -> tuple[Units, Units]:
-    """Join tokens whose characters overlap. Opening and closing special tokens are two more units."""
+    """Join tokens whose characters overlap. The special tokens at the ends are two more units."""
     spans = sorted(
         (start, end, side, token)
         for side, offsets in enumerate((ours, theirs))

@@ -21,7 +21,7 @@ from l2a.environment.rewards import CheckedReward
 from l2a.environment.rounds import Outcome, Proposal, Values
 from l2a.environment.stream import CandidateStream
 from l2a.errors import L2AError
-from l2a.models.encoders import as_stock
+from l2a.models.folding import fold
 from l2a.models.heads import fit_head
 from l2a.models.network import Network
 from l2a.models.student import Student
@@ -70,9 +70,12 @@ class Episode:
         targets = at_most(
             self.corpus.train, _REFERENCE_TEXTS, generator_for(self.config.seed, "targets")
         )
-        self.target_texts = [row.text for row in targets]
+        self.target_texts: list[str] = [row.text for row in targets]
         self._initial = self.learner.state_dict()
         self._finished: Network | None = None
+        self._at: _Position
+        self._proposal: Proposal | None
+        self._validation_logits: Tensor | None
         self._begin(self.config.seed)
 
     @property
@@ -182,12 +185,7 @@ class Episode:
             self.learner.network if self.done else self._finished or self.learner.network
         ).clone()
         fit_head(network, self.task, list(dict.fromkeys([*self.rows, *self.validation])))
-        stock = as_stock(network)
-        if stock is None:
-            raise L2AError(
-                "The student cannot be saved with mean pooling. Set student.pooling=first."
-            )
-        return Student(stock, self.task, self.corpus.columns)
+        return Student(fold(network), self.task, self.corpus.columns)
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of all that is needed to go on from here."""
@@ -204,8 +202,7 @@ class Episode:
 
     def _begin(self, seed: int) -> None:
         self._at = _Position(seed, self.config.student.steps, tuple(self.corpus.train))
-        self._proposal: Proposal | None = None
-        self._validation_logits: Tensor | None = None
+        self._proposal = self._validation_logits = None
         self.stream.reset(seed, self.validation)
         if not self.rewarded:
             self._release_validation()

@@ -17,7 +17,7 @@ from l2a.options import Options, make_job
 Observation = NDArray[np.float32]
 
 
-def observation_space(features: int) -> spaces.Box:
+def observation_space(features: int) -> spaces.Space[Any]:
     return spaces.Box(-LIMIT, LIMIT, (features,), np.float32)
 
 

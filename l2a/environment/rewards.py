@@ -26,7 +26,7 @@ BUILT_IN = {
     "sample": "l2a.environment.rewards:SampleReward",
     "metric": "l2a.environment.rewards:MetricReward",
 }
-_NUDGE = 0.005
+_NUDGE = 0.002
 _MOST_ROWS = 64
 
 

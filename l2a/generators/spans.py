@@ -21,7 +21,8 @@ _FREE_WORD = regex.compile(
 _ADDRESS = regex.compile(r"(?:https?://|www\.)[^\s，。；！？]+")
 _TOKEN = regex.compile(rf"[{_SPACELESS}]|[^\s{_SPACELESS}]+")
 _NEGATIONS = frozenset(
-    ["no", "not", "never", "none", "nor", "neither", "nothing", "nobody", "nowhere", "cannot", "without", "hardly", "barely", "scarcely", "dont", "doesnt", "didnt", "cant", "wont", "isnt", "arent", "wasnt", "werent", "couldnt", "wouldnt", "shouldnt"]
+    "no not never none nor neither nothing nobody nowhere cannot without hardly barely scarcely"
+    " dont doesnt didnt cant wont isnt arent wasnt werent couldnt wouldnt shouldnt".split()
 )
 _SPACELESS_NEGATIONS = frozenset("不没沒无無非未别別勿莫")
 

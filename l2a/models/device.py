@@ -44,8 +44,8 @@ def find_device(name: str = "auto") -> pytorch.device:
 
 def _gains_from_bfloat16(device: pytorch.device) -> bool:
     if device.type == "cuda":
-        return pytorch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(pytorch.cuda.is_bf16_supported(including_emulation=False))
     if device.type == "mps":
-        return pytorch.backends.mps.is_macos_or_newer(14, 0)
+        return bool(pytorch.backends.mps.is_macos_or_newer(14, 0))
     # Without these instructions bfloat16 is emulated, and far slower than float32.
     return bool(pytorch.cpu._is_avx512_bf16_supported())

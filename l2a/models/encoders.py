@@ -7,7 +7,7 @@ from transformers import AutoModel, AutoModelForSequenceClassification
 from l2a.config import Config, Pooling
 from l2a.errors import L2AError, listing
 from l2a.models.device import Device
-from l2a.models.folding import fold
+from l2a.models.folding import can_fold
 from l2a.models.loading import load_config, load_model, load_tokenizer
 from l2a.models.network import MeanPooled, Network, StockClassifier
 
@@ -42,13 +42,6 @@ def load_student(config: Config, outputs: int) -> Network:
     """The untrained student, mean-pooled only if it can be saved that way."""
     settings = config.student
     network = load_encoder(settings.model, outputs, config, settings.layers, settings.pooling)
-    if as_stock(network) is None:
-        return load_encoder(settings.model, outputs, config, settings.layers, "first")
-    return network
-
-
-def as_stock(network: Network) -> StockClassifier | None:
-    """The network as a stock classifier, if it can be written as one."""
-    if isinstance(network, MeanPooled):
-        return fold(network)
-    return network if isinstance(network, StockClassifier) else None
+    if can_fold(network):
+        return network
+    return load_encoder(settings.model, outputs, config, settings.layers, "first")

@@ -13,7 +13,7 @@ from torch import nn
 from transformers import AutoModelForSequenceClassification
 
 from l2a.models.loading import quiet
-from l2a.models.network import MeanPooled, StockClassifier
+from l2a.models.network import MeanPooled, Network, StockClassifier
 
 # Large enough to drown the layer's residual input, small enough for float16.
 _MEAN_GAIN = 2000.0
@@ -22,47 +22,72 @@ _LINEAR_RANGES = ((0.01, 0.0), (1.0, 32.0))
 _PROBES = ("a short text", "and this one is a much longer text, so that the other gets padded")
 
 
-def fold(network: MeanPooled) -> StockClassifier | None:
-    """A stock classifier with the same logits, or None if the architecture allows none."""
+def can_fold(network: Network) -> bool:
+    """Whether the architecture allows a stock classifier with the same logits."""
+    if not isinstance(network, MeanPooled):
+        return True
+    stock = _deepened(network)
+    if stock is None:
+        return False
+    return _copy_head(stock, network) < 0.002 * float(
+        network.head.weight.detach().norm(dim=1).max()
+    )
+
+
+def fold(network: Network) -> Network:
+    """The stock form of a network that `can_fold`."""
+    if not isinstance(network, MeanPooled):
+        return network
+    stock = _deepened(network)
+    assert stock
+    _copy_head(stock, network)
+    return stock
+
+
+@torch.no_grad()
+def _deepened(network: MeanPooled) -> StockClassifier | None:
+    """The encoder and an averaging layer, if the layers and the head have the usual parts."""
     config = copy.deepcopy(network.model.config)
     config.num_hidden_layers += 1
-    config.num_labels = network.head.out_features
     if getattr(config, "layer_types", None):
         return None
     with quiet(), torch.random.fork_rng(devices=[]):
         model = AutoModelForSequenceClassification.from_config(config)
     model.base_model.load_state_dict(network.model.state_dict(), strict=False)
-    stacks = [module for module in model.modules() if isinstance(module, nn.ModuleList)]
+    stock = StockClassifier(model, network.tokenizer, network.device, network.max_length)
+    stacks = _all(model, nn.ModuleList)
     if not stacks or len(stacks[0]) != config.num_hidden_layers:
         return None
-    stock = StockClassifier(model, network.tokenizer, network.device, network.max_length)
-    linears = _all(stacks[0][-1], nn.Linear)
-    dense, width = _all(model, nn.Linear)[-1], network.head.in_features
+    layer, dense = stacks[0][-1], _all(model, nn.Linear)[-1]
+    linears, width = _all(layer, nn.Linear), network.head.in_features
     if len(linears) != 6 or dense in linears or dense.weight.shape != (width, width):
         return None
-    with torch.no_grad():
-        _make_averaging(stacks[0][-1])
-        expected = network.final_logits(_PROBES)
-        for scale, shift in _LINEAR_RANGES:
-            dense.weight.copy_(torch.eye(width) * scale)
-            dense.bias.fill_(shift)
-            # Layer normalisation gives length sqrt(width), where the network's embeddings have 1.
-            stock.head.weight.copy_(network.head.weight / (scale * width**0.5))
-            stock.head.bias.copy_(network.head.bias - shift * stock.head.weight.sum(dim=1))
-            error = (stock.final_logits(_PROBES) - expected).abs().max()
-            if error < 0.002 * network.head.weight.norm(dim=1).max():
-                return stock
-    return None
-
-
-def _make_averaging(layer: nn.Module) -> None:
-    _query, _key, value, output, *_feed_forward = _all(layer, nn.Linear)
     for parameter in layer.parameters():
         parameter.zero_()
+    _query, _key, value, output, *_feed_forward = linears
     value.weight.fill_diagonal_(1.0)
     output.weight.fill_diagonal_(_MEAN_GAIN)
     for norm in _all(layer, nn.LayerNorm):
         norm.weight.fill_(1.0)
+    return stock
+
+
+@torch.no_grad()
+def _copy_head(stock: StockClassifier, network: MeanPooled) -> float:
+    """Set the stock head as close to the network's as it gets, and return the logits' error."""
+    dense, width = _all(stock.model, nn.Linear)[-1], network.head.in_features
+    expected = network.final_logits(_PROBES)
+
+    def error_within(linear_range: tuple[float, float]) -> float:
+        scale, shift = linear_range
+        dense.weight.copy_(torch.eye(width) * scale)
+        dense.bias.fill_(shift)
+        # Layer normalisation gives length sqrt(width), where the network's embeddings have 1.
+        stock.head.weight.copy_(network.head.weight / (scale * width**0.5))
+        stock.head.bias.copy_(network.head.bias - shift * stock.head.weight.sum(dim=1))
+        return (stock.final_logits(_PROBES) - expected).abs().max().item()
+
+    return error_within(min(_LINEAR_RANGES, key=error_within))
 
 
 def _all(module: nn.Module, kind: type[nn.Module]) -> list[Any]:

@@ -83,7 +83,7 @@ def read_manifest(path: Path, *required: str) -> dict[str, Any]:
         raise L2AError(f"{path} is damaged: it is not JSON with a format_version.") from None
     if version != FORMAT_VERSION:
         raise L2AError(
-            f"{path} has format version {version}, and this l2a reads {FORMAT_VERSION}. Upgrade l2a."
+            f"{path} has format version {version}; this l2a reads {FORMAT_VERSION}. Upgrade l2a."
         )
     if lacking := [key for key in required if key not in manifest]:
         raise L2AError(f"{path} is damaged: it lacks {listing(lacking)}.")

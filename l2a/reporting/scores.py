@@ -36,7 +36,7 @@ class Scoreboard:
         entry |= {"interval": [float(interval.low), float(interval.high)], "rows": len(right)}
 
     def distillation_hurt(self) -> bool:
-        """Whether the baseline clearly beats the student on held-out rows. Test rows never choose."""
+        """Whether the baseline clearly wins on held-out rows. Test rows never choose a model."""
         if self.evaluated_on != "held_out":
             return False
         pairs = zip(self._right["baseline"], self._right["student"], strict=True)

@@ -1,0 +1,155 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from hypothesis import given
+from hypothesis import strategies as st
+from tiny import make_episode
+
+import l2a
+from l2a import L2AError
+from l2a.models.batching import length_groups
+from l2a.models.encoders import load_encoder
+from l2a.models.folding import fold
+from l2a.models.teacher import load_tuned
+from l2a.options import make_job
+
+ODD_TEXTS = ["my [MASK] <mask> invoice", "", "Café 😀", "late parcel " * 12]
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "layers"),
+    [
+        ("small", {}, 3),
+        ("small", {"student.pooling": "first"}, 2),
+        ("wordpiece", {"student.layers": 1}, 2),
+        ("byte_level", {}, 4),
+        ("distilbert", {}, 3),
+        ("electra", {}, 3),
+        ("mpnet", {}, 2),
+        ("modernbert", {"student.layers": 1}, 1),
+        ("albert", {}, 2),
+    ],
+)
+def test_a_saved_student_gives_the_same_answers_through_transformers(
+    rows, test_rows, tiny, models, tmp_path, kind, settings, layers
+):
+    settings = tiny | settings | {"student.model": models[kind], "data.max_length": 16}
+    student = l2a.distill(rows, test=test_rows, selector="all", settings=settings).student
+    student.save(tmp_path)
+    pipeline = transformers.pipeline("text-classification", str(tmp_path), device="cpu")
+    texts = [row["text"] for row in test_rows] + ODD_TEXTS
+    answers = pipeline(texts)
+    assert (
+        [a["label"] for a in answers] == student.predict(texts) == l2a.load(tmp_path).predict(texts)
+    )
+    assert [a["score"] for a in answers] == pytest.approx(
+        student.predict_proba(texts).max(axis=1), abs=1e-3
+    )
+    assert pipeline.model.config.num_hidden_layers == layers
+    assert set(student.predict(texts)) == {"Billing", "delivery", "log in"}
+    long = "tax " * 200
+    assert pipeline(long, truncation=True)[0]["label"] == student.predict([long])[0]
+
+
+@pytest.mark.parametrize("kind", ["small", "byte_level", "distilbert", "electra"])
+def test_folding_mean_pooling_keeps_the_logits(rows, tiny, models, kind):
+    network = make_episode(rows, tiny, {"student.model": models[kind]}).learner.network
+    texts = [row["text"] for row in rows]
+    assert torch.allclose(fold(network).final_logits(texts), network.final_logits(texts), atol=0.01)
+
+
+def test_special_token_text_is_ordinary_text(run):
+    tokenizer = transformers.AutoTokenizer.from_pretrained(run.folder / "student")
+    assert tokenizer.mask_token_id not in tokenizer("a [MASK] b")["input_ids"]
+
+
+def test_batching_and_recomputation_change_neither_outputs_nor_gradients(models, rows):
+    network = load_encoder(
+        models["small"], 3, make_job(None, settings={"precision": "float32"}).config
+    )
+    texts = [row["text"] * repeats for row in rows for repeats in (1, 9)]
+
+    def run(parts):
+        network.zero_grad()
+        logits = torch.cat([network(part).logits for part in parts])
+        logits.square().sum().backward()
+        return logits, network.model.encoder.layer[0].output.dense.weight.grad.clone()
+
+    for together, alone in zip(run([texts]), run([[text] for text in texts]), strict=True):
+        assert torch.allclose(together, alone, atol=1e-4)
+
+
+@given(st.lists(st.integers(1, 512), max_size=200))
+def test_groups_hold_every_index_once_with_little_padding(lengths):
+    groups = length_groups(lengths)
+    assert sorted(index for group in groups for index in group) == list(range(len(lengths)))
+    for sizes in ([lengths[i] for i in group] for group in groups):
+        assert max(sizes) * len(sizes) <= min(2048, sum(sizes) + 96)
+
+
+@pytest.fixture
+def tuned(models, tmp_path):
+    names = ["LOG IN", "other", "billing", "Delivery"]
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        models["byte_level"], id2label=dict(enumerate(names))
+    )
+    model.half().save_pretrained(tmp_path / "tuned")
+    transformers.AutoTokenizer.from_pretrained(models["byte_level"]).save_pretrained(
+        tmp_path / "tuned"
+    )
+    return model.float(), str(tmp_path / "tuned")
+
+
+def test_a_tuned_teacher_is_used_as_it_is_with_labels_matched_by_name(tuned, rows, tiny, tmp_path):
+    model, folder = tuned
+    result = l2a.distill(rows, out=tmp_path / "run", settings=tiny | {"teacher.model": folder})
+    config = make_job(None, teacher=result.folder / "teacher", settings={"device": "cpu"}).config
+    network = load_tuned(config, result.student.labels)
+    expected = model(**network.tokenizer(["late parcel"], return_tensors="pt")).logits[:, [2, 3, 0]]
+    assert torch.allclose(network.final_logits(["late parcel"]), expected, atol=1e-5)
+
+
+def test_a_tuned_teacher_with_other_labels_needs_a_map_or_retraining(tuned, rows, tiny):
+    rows = [row | {"label": row["label"].replace("Billing", "money")} for row in rows]
+    settings = {"teacher.model": tuned[1]}
+    with pytest.raises(L2AError, match="but not 'money'"):
+        make_episode(rows, tiny, settings)
+    mapped = make_episode(rows, tiny, settings | {"teacher.label_map": {"money": "billing"}})
+    assert torch.equal(
+        mapped.teacher.network.head.weight, tuned[0].classifier.out_proj.weight[[3, 0, 2]]
+    )
+    retrained = make_episode(rows, tiny, settings | {"teacher.retrain": True})
+    logits = retrained.teacher.label([row["text"] for row in rows]).logits
+    assert retrained.task.decode(logits) == [row["label"] for row in rows]
+
+
+def test_the_teacher_of_a_run_serves_again(run, rows, test_rows, tiny):
+    again = l2a.distill(
+        rows, test=test_rows, settings=tiny | {"teacher.model": run.folder / "teacher"}
+    )
+    assert np.array_equal(
+        again.student.predict_proba(ODD_TEXTS), run.student.predict_proba(ODD_TEXTS)
+    )
+
+
+def test_loading_refuses_pickles_and_plug_in_names(run, tmp_path):
+    folder = shutil.copytree(run.folder / "student", tmp_path / "student")
+    torch.save(run.student.network.model.state_dict(), folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    with pytest.raises(L2AError, match="Cannot load"):
+        l2a.load(folder)
+    manifest = json.loads((folder / "l2a.json").read_text())
+    (folder / "l2a.json").write_text(json.dumps(manifest | {"task": "os:abort"}))
+    with pytest.raises(L2AError, match="unknown task"):
+        l2a.load(folder)
+
+
+def test_predict_takes_any_list_of_texts_and_nothing_else(run):
+    assert run.student.predict([]) == [] and run.student.predict_proba([]).shape == (0, 3)
+    for wrong in ("one text", ["fine", None]):
+        with pytest.raises(L2AError, match="Expected a"):
+            run.student.predict(wrong)

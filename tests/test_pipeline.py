@@ -1,0 +1,194 @@
+import json
+import random
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from filelock import FileLock
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tiny import TOPICS, make_rows
+
+import l2a
+from l2a import L2AError
+from l2a.distillation.learner import Learner
+from l2a.options import make_job
+
+
+@pytest.fixture
+def updates(monkeypatch):
+    """The texts of every step, in a list for each model in the order that they train."""
+    by_learner, update = {}, Learner.update
+
+    def spy(self, batch, *rest):
+        by_learner.setdefault(self, []).append(batch.texts)
+        return update(self, batch, *rest)
+
+    monkeypatch.setattr(Learner, "update", spy)
+    return by_learner.values()
+
+
+def flat(steps):
+    return {text for texts in steps for text in texts}
+
+
+def test_the_run_folder_holds_a_true_account(run, test_rows):
+    entries = {
+        "config.yaml",
+        "metrics.json",
+        "samples.parquet",
+        "selector",
+        "student",
+        "teacher",
+        "tensorboard",
+    }
+    assert {path.name for path in run.folder.iterdir()} == entries
+    metrics = json.loads((run.folder / "metrics.json").read_text())
+    assert metrics == run.metrics and metrics["student"]["evaluated_on"] == "test"
+    assert (
+        metrics["student"]["accuracy"] == l2a.load(run.folder).evaluate(test_rows)["accuracy"] > 0.8
+    )
+    assert metrics["student"]["parameters"] < metrics["teacher"]["parameters"]
+    samples = pd.read_parquet(run.folder / "samples.parquet")
+    assert (samples.kept.sum(), (~samples.kept).sum()) == (metrics["kept"], metrics["dropped"])
+    assert set(samples.teacher_label) == set(TOPICS) and samples.reward.notna().any()
+
+
+def test_tensorboard_gets_curves_and_examples(run):
+    events = EventAccumulator(str(run.folder / "tensorboard")).Reload()
+    wanted = {
+        "teacher_loss/total",
+        "student_loss/logits",
+        "validation/accuracy",
+        "selector/reward",
+        "selector/keep_rate",
+    }
+    assert wanted <= set(events.Tags()["scalars"])
+    assert [event.step for event in events.Scalars("student_loss/total")] == list(range(1, 21))
+    assert set(events.Tags()["tensors"]) == {
+        "examples/kept/text_summary",
+        "examples/dropped/text_summary",
+    }
+
+
+def test_one_seed_gives_one_student_and_the_saved_config_repeats_it(run, tmp_path):
+    for seed in (0, 1):
+        l2a.distill(config=run.folder / "config.yaml", seed=seed, out=tmp_path / str(seed))
+    first, again, other = (
+        (folder / "student/model.safetensors").read_bytes()
+        for folder in (run.folder, tmp_path / "0", tmp_path / "1")
+    )
+    assert first == again != other
+
+
+def test_test_rows_touch_nothing_but_the_score(run, rows, tiny):
+    other = l2a.distill(rows, test=make_rows(2, random.Random(9)), settings=tiny)
+    texts = [row["text"] for row in rows]
+    assert np.array_equal(other.student.predict_proba(texts), run.student.predict_proba(texts))
+
+
+def test_held_out_rows_train_nothing_until_they_have_given_their_estimate(rows, tiny, updates):
+    result = l2a.distill(rows, settings=tiny | {"student.steps": 40, "student.batch_size": 32})
+    teacher, baseline, student = updates
+    texts = {row["text"] for row in rows}
+    held_out = texts - flat(teacher)
+    assert result.metrics["evaluated_on"] == "held_out"
+    assert len(held_out) == result.metrics["student"]["rows"] == 9
+    assert not held_out & flat(baseline + student[:40])
+    assert texts <= flat(student)
+    low, high = result.metrics["student"]["interval"]
+    assert low < result.metrics["student"]["accuracy"] <= high
+
+
+def test_validation_rows_count_as_labels_for_all_three_models(rows, test_rows, tiny, updates):
+    l2a.distill(
+        rows[::2], validation=rows[1::2], test=test_rows, settings=tiny | {"student.batch_size": 32}
+    )
+    teacher, baseline, student = updates
+    validation = {row["text"] for row in rows[1::2]}
+    assert validation <= flat(teacher) & flat(baseline) & flat(student[6:])
+    assert not validation & flat(student[:6])
+
+
+def test_matching_source_labels_train_the_teacher_and_not_the_baseline(
+    rows, test_rows, tiny, updates
+):
+    source = [{"text": "tax due", "label": "billing"}, {"text": "goal", "label": "sport"}]
+    l2a.distill(rows, source=source, test=test_rows, settings=tiny)
+    teacher, baseline, _ = updates
+    assert flat(teacher) & {"tax due", "goal"} == {"tax due"} and "tax due" not in flat(baseline)
+
+
+@pytest.mark.parametrize(("with_test", "delivered"), [(False, "baseline"), (True, "student")])
+def test_the_baseline_is_delivered_only_when_held_out_rows_show_harm(
+    tiny, test_rows, with_test, delivered
+):
+    ruinous = {"student.learning_rate": 1, "baseline.steps": 30, "baseline.learning_rate": 5e-4}
+    rows = make_rows(60, random.Random(3))
+    result = l2a.distill(rows, test=test_rows if with_test else None, settings=tiny | ruinous)
+    assert result.metrics["student"]["accuracy"] < 0.7 < result.metrics["baseline"]["accuracy"]
+    assert result.metrics["delivered"] == delivered
+    assert (result.student.evaluate(test_rows)["accuracy"] > 0.9) == (delivered == "baseline")
+
+
+def test_the_library_is_silent_and_leaves_global_random_state_alone(
+    rows, tiny, capfd, tmp_path, monkeypatch
+):
+    def states():
+        return random.getstate(), np.random.get_state()[1].tolist(), torch.get_rng_state().tolist()
+
+    monkeypatch.chdir(tmp_path)
+    before = states()
+    l2a.distill(rows, settings=tiny)
+    assert states() == before
+    assert tuple(capfd.readouterr()) == ("", "") and not list(tmp_path.iterdir())
+
+
+def test_a_class_with_one_row_is_trained(rows, tiny):
+    result = l2a.distill([*rows, {"text": "zzz qqq", "label": "rare"}], settings=tiny)
+    assert result.student.predict(["zzz qqq"]) == ["rare"]
+    assert "'rare'" in result.metrics["notices"][0]
+
+
+def test_two_classes_train_in_mixed_precision(rows, test_rows, tiny, monkeypatch):
+    monkeypatch.setattr("l2a.models.device._gains_from_bfloat16", lambda _: True)
+    result = l2a.distill(rows[:30], test=test_rows[:40], settings=tiny | {"precision": "auto"})
+    assert result.metrics["student"]["accuracy"] > 0.85
+
+
+@pytest.mark.parametrize("preset", ["quick", "default", "thorough", "paper"])
+def test_every_preset_generates_selects_and_distils(rows, tiny, preset):
+    result = l2a.distill(rows, preset=preset, settings=tiny)
+    assert result.metrics["kept"] > 0 < result.metrics["dropped"]
+    assert (result.config.losses.attention > 0) == (preset == "paper")
+
+
+def test_later_layers_of_settings_win(tmp_path):
+    (tmp_path / "c.yaml").write_text("seed: 1\nstudent:\n  model: file\n  layers: 2\n")
+    config = make_job(
+        None,
+        preset="quick",
+        config=tmp_path / "c.yaml",
+        student="flag",
+        seed=2,
+        settings={"seed": 3},
+    ).config
+    assert (config.seed, config.student.model, config.student.layers) == (3, "flag", 2)
+    assert config.student.steps < l2a.Config().student.steps
+
+
+def test_a_folder_is_reused_only_after_an_unfinished_run(rows, tiny, tmp_path):
+    def interrupt(proposal, episode):
+        raise KeyboardInterrupt
+
+    (tmp_path / "notes.txt").write_text("mine")
+    with pytest.raises(KeyboardInterrupt):
+        l2a.distill(rows, out=tmp_path, selector=interrupt, settings=tiny)
+    with FileLock(tmp_path / ".lock"), pytest.raises(L2AError, match="Another run"):
+        l2a.distill(rows, out=tmp_path, settings=tiny)
+    l2a.distill(rows, out=tmp_path, settings=tiny)
+    assert len(list((tmp_path / "tensorboard").iterdir())) == 1
+    assert (tmp_path / "notes.txt").read_text() == "mine"
+    (tmp_path / "metrics.json").unlink()
+    with pytest.raises(L2AError, match="would overwrite"):
+        l2a.distill(rows, out=tmp_path, settings=tiny)

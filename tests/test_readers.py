@@ -1,0 +1,150 @@
+import csv
+import io
+import json
+import tempfile
+from pathlib import Path
+
+import datasets
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from l2a import L2AError
+from l2a.data.reading import read_rows
+from l2a.data.rows import find_columns
+from l2a.data.tables import read_table
+from l2a.data.writers import write_records
+
+PAIRS = [
+    ("Café crème, s’il vous plaît", "01"),
+    ("NA", "1"),
+    ('say "hi"\nnow', "None"),
+    ("2024-01-02", "1"),
+]
+RECORDS = [{"text": text, "label": label} for text, label in PAIRS]
+
+
+def read(data, text=(), label=None):
+    table = read_table(data)
+    return [
+        (row.text, row.label) for row in read_rows(table, find_columns(table, text, label)).rows
+    ]
+
+
+def delimited(delimiter=",", header=("text", "label"), **options):
+    stream = io.StringIO()
+    csv.writer(stream, delimiter=delimiter, **options).writerows([header, *PAIRS])
+    return stream.getvalue()
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, content, encoding="utf-8"):
+        (tmp_path / name).write_bytes(content.encode(encoding))
+        return tmp_path / name
+
+    return save
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "encoding"),
+    [
+        ("a.csv", delimited(), "utf-8"),
+        ("a.CSV", delimited(lineterminator="\n"), "utf-8-sig"),
+        ("a.csv", delimited(";"), "cp1252"),
+        ("a.csv", "sep=;\r\n" + delimited(";"), "utf-8"),
+        ("a.csv", delimited(header=(" Text ", "LABEL"), quoting=csv.QUOTE_ALL), "utf-8"),
+        ("a.csv", delimited(header=("sentence", "intent")), "utf-8"),
+        ("a.csv", "Ticket export\n,\n" + delimited() + "\n,\n", "utf-8"),
+        ("a.tsv", delimited("\t"), "utf-16"),
+        ("a.jsonl", "\r\n\r\n".join(map(json.dumps, RECORDS)), "utf-8-sig"),
+    ],
+)
+def test_files_as_people_save_them_give_the_same_rows(saved, name, content, encoding):
+    assert read(saved(name, content, encoding)) == PAIRS
+
+
+@pytest.mark.parametrize("kind", [list, pd.DataFrame, datasets.Dataset.from_list])
+def test_data_in_memory_gives_the_same_rows(kind):
+    assert read(kind(RECORDS)) == PAIRS
+
+
+def test_class_labels_are_read_by_name_and_minus_one_is_no_label():
+    features = datasets.Features(
+        text=datasets.Value("string"), label=datasets.ClassLabel(names=["no", "yes"])
+    )
+    data = datasets.Dataset.from_dict({"text": ["a", "b"], "label": [1, -1]}, features)
+    assert read(data) == [("a", "yes"), ("b", None)]
+
+
+def test_a_missing_value_does_not_turn_integer_labels_into_floats():
+    frame = pd.DataFrame({"text": ["a", "b", None], "label": [0, None, 1]})
+    assert read(frame) == [("a", "0"), ("b", None)]
+
+
+def test_stray_quotes_in_a_tsv_merge_no_rows(saved):
+    path = saved("a.tsv", 'text\tlabel\n"open\ta\nplain\tb\nshut"\ta\n')
+    assert read(path) == [('"open', "a"), ("plain", "b"), ('shut"', "a")]
+
+
+def test_a_single_column_keeps_its_commas(saved):
+    path = saved("a.csv", 'text\nHi, where is my order\n"Late, again"\nOh, no\n')
+    assert [text for text, _ in read(path)] == ["Hi, where is my order", "Late, again", "Oh, no"]
+
+
+def test_text_columns_are_joined_in_the_order_given():
+    records = [
+        {"body": "b", "subject": "s", "queue": "q"},
+        {"body": "c", "subject": "", "queue": "r"},
+    ]
+    assert read(records, ["subject", "body"], "queue") == [("s\nb", "q"), ("c", "r")]
+
+
+def test_labels_that_differ_in_case_or_spaces_are_one_class():
+    records = [{"text": "t", "label": label} for label in ("Spam", "spam ", "spam")]
+    assert {label for _, label in read(records)} == {"spam"}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "", "no rows"),
+        ("a.csv", "body,queue\nx,y\n", "no column 'text'; it has 'body', 'queue'"),
+        ("a.csv", "text,label\nok,a\nHi, there,b\n", "line 3: found 3 cells"),
+        ("a.csv", 'text,label\n"open,a\nnext,b\n', "line 2.*stray double quote"),
+        ("a.csv", "text,label,text\na,b,c\n", "more than one column named 'text'"),
+        ("a.csv", "text,intent,category\na,b,c\n", "Choose with --label-column"),
+        ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2"),
+        ("a.jsonl", '{"text": "a", "label": ["x"]}', "row 1: 'label' holds a list"),
+        ("a.jsonl", json.dumps({"text": "a" * 100_001}), "over the limit"),
+        ("a.pdf", "x", "must end in"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_bad_files_name_the_cause(saved, name, content, message):
+    with pytest.raises(L2AError, match=message):
+        read(saved(name, content))
+
+
+def test_an_unsupported_encoding_is_refused(saved):
+    with pytest.raises(L2AError, match="Save it as UTF-8"):
+        read(saved("a.csv", "text,label\n这家店的面很好吃,a\n下次还会再来,b\n", "gbk"))
+
+
+texts = st.text("ab =+-@'\",;|\t\n\u00a0\u0085\u2028é中😀1", min_size=1, max_size=20).filter(
+    str.strip
+)
+
+
+@given(st.lists(texts, min_size=1, max_size=6), st.sampled_from([".csv", ".tsv", ".jsonl"]))
+def test_written_texts_read_back_unchanged(originals, suffix):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"rows{suffix}")
+        write_records([{"text": text, "label": "x"} for text in originals], path)
+        assert read(path) == [(text, "x") for text in originals]
+
+
+def test_written_cells_cannot_run_as_formulas(tmp_path):
+    write_records([{"text": "=SUM(A1:A9)", "label": "-1"}], tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().splitlines()[1] == "'=SUM(A1:A9),-1"
