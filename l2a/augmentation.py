@@ -24,10 +24,11 @@ def augment(
     """Up to `per_row` new rows for each row, shared among the generators.
 
     Each has `text`, `label`, `parent` (the 0-based input row), `generator` and the input's other
-    columns. No text repeats another or any text of the input.
+    columns. No text repeats another or any text of the input. The default preset is `gentle`.
     """
     if not isinstance(per_row, int) or per_row < 1:
         raise L2AError(f"The variants per row must be a whole number from 1, found {per_row!r}.")
+    options["preset"] = options.get("preset") or "gentle"
     job = make_job(None, **options)
     table, settings = read_table(data), job.config.data
     columns = find_columns(table, settings.text_columns, settings.label_column)

@@ -127,11 +127,11 @@ class GenerationSettings(Section):
 class MaskedLMSettings(Section):
     model: str = "distilbert/distilbert-base-uncased"
     """The masked language model."""
-    edit_rate: tuple[Share, Share] = (0.1, 0.6)
+    edit_rate: tuple[Share, Share] = (0.2, 0.9)
     """Each variant replaces a share of its words drawn from this range, and at least one."""
-    temperature: PositiveFloat = 1.5
+    temperature: PositiveFloat = 2.5
     """Higher values pick unlikely words more often."""
-    top_k: int = Field(default=20, ge=1, le=1000)
+    top_k: int = Field(default=100, ge=1, le=1000)
     """The most candidate words for a position."""
     passes: PositiveInt = 4
     """Masked passes over a text. Each masks every nth word."""

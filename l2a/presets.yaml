@@ -17,6 +17,10 @@ thorough:
 paper:
   teacher: {model: google-bert/bert-base-uncased}
   student: {model: google/bert_uncased_L-2_H-128_A-2, pooling: first}
-  mlm: {model: google-bert/bert-base-uncased}
+  mlm: {model: google-bert/bert-base-uncased, edit_rate: [0.1, 0.5], temperature: 1, top_k: 20}
   losses: {labels: 0, logits: 1, pairwise: 0, embedding: 0, hidden: 1, attention: 1}
   selection: {reward: metric, metric: accuracy, rewarded_share: 0.7}
+
+# What `augment` starts from. With no teacher to relabel them, variants must stay close.
+gentle:
+  mlm: {edit_rate: [0.05, 0.25], temperature: 1, top_k: 10}

@@ -101,8 +101,10 @@ def test_text_columns_are_joined_in_the_order_given():
     assert read(records, ["subject", "body"], "queue") == [("s\nb", "q"), ("c", "r")]
 
 
-def test_labels_that_differ_in_case_or_spaces_are_one_class():
-    records = [{"text": "t", "label": label} for label in ("Spam", "spam ", "spam")]
+def test_labels_that_are_typed_differently_are_one_class():
+    records = [
+        {"text": "t", "label": label} for label in ("Spam", "spam ", "spam", "spam.", "ｓｐａｍ")
+    ]
     assert {label for _, label in read(records)} == {"spam"}
 
 
@@ -118,6 +120,8 @@ def test_labels_that_differ_in_case_or_spaces_are_one_class():
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2"),
         ("a.jsonl", '{"text": "a", "label": ["x"]}', "row 1: 'label' holds a list"),
         ("a.jsonl", json.dumps({"text": "a" * 100_001}), "over the limit"),
+        ("a.csv", "thanks\nwhere is it\n", "add a header row"),
+        ("a.csv", "text,label\nx\0,a\n", "NUL characters"),
         ("a.pdf", "x", "must end in"),
     ],
     ids=lambda value: value[:24],

@@ -1,5 +1,6 @@
 """Thin commands over the Python API. Each imports what it needs when it runs."""
 
+import io
 import sys
 
 import typer
@@ -28,6 +29,9 @@ for command in (
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. A user's mistake ends in one message and exit code 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Labels may hold characters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with progress.shown():
             app(arguments, prog_name="l2a")

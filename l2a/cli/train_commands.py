@@ -6,8 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from l2a.cli import flags
-
-_DEMO = Path(__file__).parent.parent / "demo"
+from l2a.demo import TEST, TRAIN
 
 
 def train(
@@ -71,8 +70,8 @@ def demo(
     from l2a.reporting.run_folder import unused_folder
 
     train(
-        _DEMO / "tickets_train.csv",
-        test=_DEMO / "tickets_test.csv",
+        TRAIN,
+        test=TEST,
         out=out or unused_folder(Path("runs", "demo")),
         teacher=teacher,
         student=student,

@@ -1,5 +1,6 @@
 """The record that every reader produces."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,5 +22,10 @@ class Row:
 
 
 def folded(text: str) -> str:
-    """A key under which texts, labels or headers that differ only in case or spacing are equal."""
+    """A key under which texts or headers that differ only in case or spacing are equal."""
     return " ".join(text.casefold().split())
+
+
+def label_key(label: str) -> str:
+    """A key under which labels are also equal with a typed full stop or in full-width letters."""
+    return folded(unicodedata.normalize("NFKC", label)).removesuffix(".")

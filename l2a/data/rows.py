@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from l2a.data.records import Origin, Row, folded
+from l2a.data.records import Origin, Row, folded, label_key
 from l2a.data.tables import Table
 from l2a.errors import L2AError, listing
 
@@ -44,7 +44,9 @@ def find_text_columns(table: Table, names: Sequence[str] = ()) -> tuple[str, ...
     """Find the named text columns, or the usual one where no name is given."""
     if names:
         return tuple(_require(table, name, "--text-column") for name in names)
-    return (_usual(table, _TEXT_NAMES, "--text-column") or _only_column(table),)
+    if usual := _usual(table, _TEXT_NAMES, "--text-column"):
+        return (usual,)
+    raise _missing(table, "text", "--text-column")
 
 
 def remembered_text(table: Table, trained: Columns) -> tuple[str, ...]:
@@ -78,12 +80,14 @@ def to_rows(table: Table, columns: Columns, origin: Origin = "train") -> list[Ro
 
 
 def unify_labels(rows: Sequence[Row], known: Iterable[str] = ()) -> list[Row]:
-    """Give labels that differ only in case or spacing the known or the commonest spelling."""
+    """Give labels that have one `label_key` the known or else the commonest spelling."""
     spellings: dict[str, str] = {}
     counts = Counter(row.label for row in rows if row.label)
     for label in [*known, *(label for label, _ in counts.most_common())]:
-        spellings.setdefault(folded(label), label)
-    return [replace(row, label=spellings[folded(row.label)]) if row.label else row for row in rows]
+        spellings.setdefault(label_key(label), label)
+    return [
+        replace(row, label=spellings[label_key(row.label)]) if row.label else row for row in rows
+    ]
 
 
 def _cell(value: Any, place: str, column: str) -> str:
@@ -114,14 +118,8 @@ def _usual(table: Table, names: Sequence[str], flag: str, taken: Sequence[str] =
     return found[0] if found else None
 
 
-def _only_column(table: Table) -> str:
-    if len(table.columns) == 1 and len(table.columns[0].split()) == 1:
-        return table.columns[0]
-    raise _missing(table, "text", "--text-column")
-
-
 def _missing(table: Table, name: str, flag: str) -> L2AError:
     return L2AError(
         f"{table.name} has no column {name!r}; it has {listing(table.columns)}."
-        f" Pass {flag} with one of these, or add a header row if there is none."
+        f" Pass {flag} with one of these, rename one, or add a header row if there is none."
     )

@@ -55,8 +55,10 @@ def _decode(path: Path) -> str:
     matches = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=0.5)
     # The library's own ranking puts cp1252 above valid UTF-8 for some short files.
     match = min(matches, key=lambda m: m.encoding == "cp1252", default=None)
-    if match is None or "\0" in (text := str(match)):
+    if match is None:
         raise L2AError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
+    if "\0" in (text := str(match)):
+        raise L2AError(f"{path} holds NUL characters. Remove them, and save it as UTF-8 text.")
     return text.lstrip("\ufeff")
 
 

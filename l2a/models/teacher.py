@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from l2a.config import Config
-from l2a.data.records import folded
+from l2a.data.records import label_key
 from l2a.errors import L2AError, listing
 from l2a.models.device import Device
 from l2a.models.network import Network, Outputs
@@ -56,10 +56,10 @@ def load_tuned(config: Config, labels: Sequence[str]) -> Network:
 def _match_labels(
     name: str, labels: Sequence[str], own: Sequence[str], label_map: Mapping[str, str]
 ) -> list[int]:
-    row_of = {folded(label): row for row, label in enumerate(own)}
+    row_of = {label_key(label): row for row, label in enumerate(own)}
     # A classifier saved without names calls class 0 LABEL_0.
     row_of = {key.removeprefix("label_"): row for key, row in row_of.items()} | row_of
-    wanted = [folded(label_map.get(label, label)) for label in labels]
+    wanted = [label_key(label_map.get(label, label)) for label in labels]
     if unknown := [label for label, key in zip(labels, wanted, strict=True) if key not in row_of]:
         raise L2AError(
             f"The tuned teacher {name} has the labels {listing(own)}, but not {listing(unknown)}."

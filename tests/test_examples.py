@@ -1,0 +1,39 @@
+"""Every example, config and reference page is run or compared with the code."""
+
+import runpy
+from pathlib import Path
+
+import pytest
+import yaml
+
+import l2a
+from l2a.options import all_settings
+
+ROOT = Path(__file__).parent.parent
+
+
+def files(*patterns):
+    return [
+        str(path.relative_to(ROOT)) for pattern in patterns for path in sorted(ROOT.glob(pattern))
+    ]
+
+
+@pytest.mark.parametrize("script", files("envs/*.py", "agents/*.py"))
+def test_an_example_runs_and_reports(script, tiny, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("tiny.yaml").write_text(yaml.safe_dump(tiny | {"teacher.steps": 3, "data.max_length": 16}))
+    runpy.run_path(str(ROOT / script))["main"]("tiny.yaml")
+    assert any(character.isdigit() for character in capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("config", files("configs/*.yaml"))
+def test_a_config_trains_a_student(config, rows, test_rows, tiny, models):
+    settings = tiny | {"student.model": models["wordpiece"]}
+    result = l2a.distill(rows, test=test_rows, config=ROOT / config, settings=settings)
+    assert result.metrics["student"]["accuracy"] > 0.6
+
+
+def test_the_settings_page_matches_the_code():
+    table = runpy.run_path(str(ROOT / "docs/settings_table.py"))["settings_table"]()
+    assert table in (ROOT / "docs/configuration.md").read_text(encoding="utf-8"), "run: make docs"
+    assert all(field.description for _, _, field in all_settings(l2a.Config()))
