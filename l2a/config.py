@@ -52,11 +52,11 @@ class DataSettings(Section):
 class Recipe(Section):
     """How one model is trained."""
 
-    steps: PositiveInt = 60
+    steps: PositiveInt = 80
     """Optimiser steps."""
     batch_size: int = Field(default=32, ge=2)
     """Labelled rows in a step."""
-    learning_rate: PositiveFloat = 5e-5
+    learning_rate: PositiveFloat = 1.2e-4
     """The peak rate for a model of width 384. Wider models get less, in proportion."""
     dropout: bool = True
     """Whether dropout is on in training."""
@@ -69,6 +69,13 @@ class TeacherSettings(Recipe):
     """Discard a tuned classifier's head and train its encoder on the labels."""
     label_map: dict[str, str] = {}
     """Your label to the tuned classifier's, where their names differ."""
+
+
+class BaselineSettings(Recipe):
+    steps: PositiveInt = 150
+    """Optimiser steps."""
+    learning_rate: PositiveFloat = 5e-5
+    """The peak rate for a model of width 384. Wider models get less, in proportion."""
 
 
 class StudentSettings(Recipe):
@@ -88,6 +95,8 @@ class StudentSettings(Recipe):
     """The peak rate for a model of width 384. Wider models get less, in proportion."""
     dropout: bool = False
     """Whether dropout is on in training. The attention loss turns it off."""
+    refit_share: Share = 0.5
+    """The final head blends the distilled one with this share of one fitted to all the labels."""
 
 
 class LossSettings(Section):
@@ -97,7 +106,7 @@ class LossSettings(Section):
     """Weight of the divergence from the teacher's softened logits."""
     pairwise: NonNegativeFloat = 1.0
     """Weight of the loss that makes two embeddings as alike as their labels are."""
-    embedding: NonNegativeFloat = 3.0
+    embedding: NonNegativeFloat = 10.0
     """Weight of the distance from the teacher's pooled embedding, after a projection."""
     hidden: NonNegativeFloat = 0.0
     """Weight of the distance from the teacher's token states. Runs the teacher at every step."""
@@ -184,7 +193,7 @@ class Config(Section):
     """`auto` trains in mixed bfloat16 on devices with native support for it."""
     data: DataSettings = DataSettings()
     teacher: TeacherSettings = TeacherSettings()
-    baseline: Recipe = Recipe(steps=150)
+    baseline: BaselineSettings = BaselineSettings()
     student: StudentSettings = StudentSettings()
     losses: LossSettings = LossSettings()
     generation: GenerationSettings = GenerationSettings()

@@ -88,7 +88,7 @@ def make_job(train: Data | None, **options: Unpack[Options]) -> Job:
     layers = (_preset(given.get("preset", "default")), _file(given.get("config", {})), flags)
     config = _validate([*layers, given.get("settings", {})])
     inputs = {
-        origin: given.get(origin, getattr(config.data, origin)) for origin in get_args(Origin)
+        origin: getattr(config.data, origin) or given.get(origin) for origin in get_args(Origin)
     }
     return Job(
         config, {origin: data for origin, data in inputs.items() if data is not None}, objects

@@ -16,7 +16,7 @@ thorough:
 
 paper:
   teacher: {model: google-bert/bert-base-uncased}
-  student: {model: google/bert_uncased_L-2_H-128_A-2, pooling: first}
+  student: {model: google/bert_uncased_L-2_H-128_A-2, pooling: first, refit_share: 0, steps: 400}
   mlm: {model: google-bert/bert-base-uncased, edit_rate: [0.1, 0.5], temperature: 1, top_k: 20}
   losses: {labels: 0, logits: 1, pairwise: 0, embedding: 0, hidden: 1, attention: 1}
   selection: {reward: metric, metric: accuracy, rewarded_share: 0.7}

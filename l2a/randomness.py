@@ -19,10 +19,14 @@ def seeded(rng: np.random.Generator) -> Iterator[None]:
     """Seed the global generators for code that knows no others, and restore them afterwards."""
     seed = int(rng.integers(2**32))
     python_state, numpy_state = random.getstate(), np.random.get_state()
-    with torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    # Asking for the state of a GPU that is not in use would start CUDA on it.
+    gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    with torch.random.fork_rng(devices=gpus, device_type="cuda"):
         random.seed(seed)
         np.random.seed(seed)
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
+        if gpus:
+            torch.cuda.manual_seed(seed)
         try:
             yield
         finally:

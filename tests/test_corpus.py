@@ -65,3 +65,10 @@ def test_batches_are_full_and_even_on_skewed_classes(count):
     rows = [Row(str(i), "rare" if i == 0 else "common") for i in range(100)]
     drawn = Counter(row.label for row in RowSampler(rows).draw(count, np.random.default_rng(0)))
     assert sorted(drawn.values()) == [count // 2, count - count // 2]
+
+
+def test_further_inputs_need_not_have_every_text_column(rows):
+    config = Config(data={"text_columns": ["subject", "text"]})
+    train = [row | {"subject": "s"} for row in rows]
+    corpus = read_corpus({"train": train, "unlabeled": ["a"], "source": [{"subject": "b"}]}, config)
+    assert [row.text for row in corpus.unlabeled + corpus.source] == ["a", "b"]

@@ -89,10 +89,11 @@ def test_every_selector_gets_the_same_budget_and_dropped_samples_never_train(row
     )
     outcomes = play(episode, keep)
     assert [len(texts) for texts in batches] == [episode.config.student.batch_size + 8] * 20
-    kept = {c.text for outcome in outcomes for c in outcome.candidates if keep(c)}
-    assert {text for texts in batches for text in texts} <= kept | {
-        row.text for row in episode.corpus.train
-    }
+    kept = [c.text for outcome in outcomes for c in outcome.candidates if keep(c)]
+    labelled = {row.text for row in episode.corpus.train}
+    trained = [text for texts in batches for text in texts if text not in labelled]
+    assert trained == kept[: len(trained)]
+    assert len(trained) >= min(len(kept) - 32, 20 * 8)
 
 
 def test_nothing_made_of_a_validation_row_is_offered_until_it_stops_serving(rows, tiny):

@@ -54,8 +54,8 @@ def test_each_loss_alone_trains_across_width_depth_heads_and_tokenizer(rows, tin
         return learner.objective(learner.outputs(batch.texts), batch)[name].mean().item()
 
     before = loss()
-    for _ in range(15):
-        learner.update(batch, 0.5, episode.rng("test"))
+    for step in range(20):
+        learner.update(batch, step / 20, episode.rng("test"))
     assert 0 < loss() < 0.9 * before
 
 

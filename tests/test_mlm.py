@@ -60,11 +60,11 @@ def test_all_outside_an_edit_stays_byte_for_byte(generator, fixed):
 def test_replacements_are_words_that_the_tokenizer_knows_whole(generator):
     tokenizer = generator._builder.tokenizer
     words = {
-        word for variant in vary(generator, "help with my parcel", 200) for word in variant.split()
+        word for variant in vary(generator, "help with my parcel", 400) for word in variant.split()
     }
     assert len(words) > 15
     assert all(word.isalpha() and len(tokenizer.tokenize(f" {word}")) == 1 for word in words)
-    assert not words & {"ing", "ed", "mask", "unk", *CHINESE}
+    assert not words & {"ing", "ed", "isn", "ll", "xq", "mask", "unk", *CHINESE}
 
 
 def test_case_follows_the_replaced_word_and_untouched_accents_stay(generator):
@@ -162,3 +162,18 @@ def test_a_model_without_a_masked_lm_head_is_refused(models):
 
 def test_edit_rate_counts_words_and_chinese_characters():
     assert edit_rate("a b c d", "a x c d") == edit_rate("这家店好", "这家面好") == 0.25
+
+
+def test_bpe_tokens_without_a_space_serve_only_where_no_space_precedes(models):
+    generator = create(models["byte_level"], top_k=1)
+    builder = generator._builder
+    builder.model.lm_head.bias.data[builder.tokenizer.convert_tokens_to_ids("Thanks")] = 50
+    builder.model.lm_head.bias.data[builder.tokenizer.convert_tokens_to_ids("Ġtax")] = 40
+    assert [slot.words for slot in builder.build(["help please"])[0]] == [["Thanks"], ["tax"]]
+    assert vary(generator, "help") == ["thanks"]
+
+
+def test_in_training_no_edit_is_spent_past_the_window(models):
+    request = Request([Row("help " * 50)], 5, np.random.default_rng(0), most_tokens=10)
+    variants = create(models["wordpiece"]).generate(request)[0]
+    assert [variant.split()[10:] for variant in variants] == [["help"] * 40] * 5

@@ -153,3 +153,17 @@ def test_predict_takes_any_list_of_texts_and_nothing_else(run):
     for wrong in ("one text", ["fine", None]):
         with pytest.raises(L2AError, match="Expected a"):
             run.student.predict(wrong)
+
+
+def test_a_teacher_with_a_python_tokenizer_is_trained_and_saved(rows, tiny, models, tmp_path):
+    folder = shutil.copytree(
+        models["small"], tmp_path / "model", ignore=shutil.ignore_patterns("tok*")
+    )
+    vocabulary = transformers.AutoTokenizer.from_pretrained(models["small"]).get_vocab()
+    (folder / "vocab.txt").write_text("\n".join(sorted(vocabulary, key=vocabulary.get)), "utf-8")
+    tokenizer = transformers.BertJapaneseTokenizer(
+        folder / "vocab.txt", word_tokenizer_type="basic"
+    )
+    tokenizer.save_pretrained(folder)
+    l2a.distill(rows, out=tmp_path / "run", settings=tiny | {"teacher.model": folder})
+    assert not transformers.AutoTokenizer.from_pretrained(tmp_path / "run/teacher").is_fast

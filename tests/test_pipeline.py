@@ -7,7 +7,7 @@ import pytest
 import torch
 from filelock import FileLock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tiny import TOPICS, make_rows
+from tiny import FILLERS, TOPICS, make_rows
 
 import l2a
 from l2a import L2AError
@@ -121,14 +121,17 @@ def test_matching_source_labels_train_the_teacher_and_not_the_baseline(
 
 @pytest.mark.parametrize(("with_test", "delivered"), [(False, "baseline"), (True, "student")])
 def test_the_baseline_is_delivered_only_when_held_out_rows_show_harm(
-    tiny, test_rows, with_test, delivered
+    tiny, test_rows, tmp_path, with_test, delivered
 ):
     ruinous = {"student.learning_rate": 1, "baseline.steps": 30, "baseline.learning_rate": 5e-4}
     rows = make_rows(60, random.Random(3))
-    result = l2a.distill(rows, test=test_rows if with_test else None, settings=tiny | ruinous)
+    result = l2a.distill(
+        rows, test=test_rows if with_test else None, out=tmp_path, settings=tiny | ruinous
+    )
     assert result.metrics["student"]["accuracy"] < 0.7 < result.metrics["baseline"]["accuracy"]
     assert result.metrics["delivered"] == delivered
-    assert (result.student.evaluate(test_rows)["accuracy"] > 0.9) == (delivered == "baseline")
+    assert result.metrics["distillation_hurt"] is (None if with_test else True)
+    assert (l2a.load(tmp_path).evaluate(test_rows)["accuracy"] > 0.9) == (delivered == "baseline")
 
 
 def test_the_library_is_silent_and_leaves_global_random_state_alone(
@@ -159,6 +162,8 @@ def test_two_classes_train_in_mixed_precision(rows, test_rows, tiny, monkeypatch
 @pytest.mark.parametrize("preset", ["quick", "default", "thorough", "paper"])
 def test_every_preset_generates_selects_and_distils(rows, tiny, preset):
     result = l2a.distill(rows, preset=preset, settings=tiny)
+    budget = make_job(None, preset=preset).config.student.steps
+    assert (budget > l2a.Config().student.steps) == (preset in ("thorough", "paper"))
     assert result.metrics["kept"] > 0 < result.metrics["dropped"]
     assert (result.config.losses.attention > 0) == (preset == "paper")
 
@@ -192,3 +197,34 @@ def test_a_folder_is_reused_only_after_an_unfinished_run(rows, tiny, tmp_path):
     (tmp_path / "metrics.json").unlink()
     with pytest.raises(L2AError, match="would overwrite"):
         l2a.distill(rows, out=tmp_path, settings=tiny)
+
+
+@pytest.mark.parametrize(("keep", "lowest", "highest"), [(True, 0.9, 1), (False, 0, 0.6)])
+def test_the_student_learns_from_kept_samples_what_the_labels_lack(
+    run, tiny, keep, lowest, highest
+):
+    """Only the teacher and the unlabelled texts know the last four words of each topic."""
+    rng = random.Random(4)
+
+    def texts_of(part, count):
+        return [
+            {"text": " ".join(rng.sample(words[part], 2) + rng.sample(FILLERS, 2)), "label": label}
+            for label, words in TOPICS.items()
+            for _ in range(count)
+        ]
+
+    result = l2a.distill(
+        texts_of(slice(2), 6),
+        unlabeled=texts_of(slice(2, 6), 60),
+        test=texts_of(slice(2, 6), 30),
+        generator=lambda texts: [[] for _ in texts],
+        selector=lambda proposal, episode: [keep] * len(proposal.candidates),
+        settings=tiny | {"teacher.model": run.folder / "teacher", "student.steps": 200},
+    )
+    assert lowest <= result.metrics["student"]["accuracy"] <= highest
+    assert result.metrics["baseline"]["accuracy"] < 0.6
+
+
+def test_the_config_names_the_file_that_is_read():
+    job = make_job("a.csv", test="b.csv", settings={"data.test": "c.csv"})
+    assert job.inputs["test"] == job.config.data.test == "c.csv"

@@ -152,3 +152,31 @@ def test_written_texts_read_back_unchanged(originals, suffix):
 def test_written_cells_cannot_run_as_formulas(tmp_path):
     write_records([{"text": "=SUM(A1:A9)", "label": "-1"}], tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().splitlines()[1] == "'=SUM(A1:A9),-1"
+
+
+@pytest.mark.parametrize(
+    ("content", "column"),
+    [
+        (",text\n0,Box was wet\n1,ok; thanks\n2,fine\n", "text"),
+        ("text\nBox was wet\nok; thanks\nfine\n", "text"),
+        ("What went wrong?\nBox was wet\nok; thanks\nfine\n", "What went wrong?"),
+    ],
+)
+def test_one_named_column_keeps_its_header(saved, content, column):
+    rows = read(saved("a.csv", content), [column])
+    assert [text for text, _ in rows] == ["Box was wet", "ok; thanks", "fine"]
+
+
+@pytest.mark.parametrize("content", ['text\none\n""\n\ntwo\n', "id,text\n1,one\n,\n3,two\n,\n"])
+def test_a_row_of_empty_cells_keeps_its_place(saved, content):
+    assert [r["text"] for r in read_table(saved("a.csv", content)).records] == ["one", "", "two"]
+
+
+def test_whole_numbers_saved_as_floats_join_their_class(saved):
+    rows = read(saved("a.csv", "text,label\na,1\nb,1\nc,1.0\nd,10\n"))
+    assert [label for _, label in rows] == ["1", "1", "1", "10"]
+
+
+def test_a_guessed_encoding_is_reported(saved):
+    table = read_table(saved("a.csv", delimited(), "cp1252"))
+    assert "Windows-1252" in read_rows(table, find_columns(table)).notices[0]

@@ -95,3 +95,9 @@ def test_a_plain_function_serves_as_the_reward(rows, tiny):
 def test_a_reward_of_the_wrong_shape_is_named(rows, tiny):
     with pytest.raises(L2AError, match=r"reward .*lambda.* one finite value for each of the 32"):
         make_episode(rows, tiny, reward=lambda proposal, episode: 1.0).worth()
+
+
+def test_a_measure_that_is_not_finite_is_named(rows, tiny):
+    episode = make_episode(rows, tiny, reward=MetricReward(lambda *_: float("nan")))
+    with pytest.raises(L2AError, match="must measure a finite number"):
+        episode.apply([True] * 32)

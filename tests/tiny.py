@@ -45,7 +45,14 @@ def make_episode(rows, tiny, settings=None, **options):
 def _wordpiece():
     letters = string.ascii_lowercase + string.digits
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *_WORDS, *letters, *CHINESE]
-    pieces += [*string.punctuation, "##ing", "##ed", *(f"##{c}" for c in letters + CHINESE)]
+    pieces += [
+        *string.punctuation,
+        "##ing",
+        "##ed",
+        "isn",
+        "ll",
+        *(f"##{c}" for c in letters + CHINESE),
+    ]
     return hf.BertTokenizer(vocab={piece: index for index, piece in enumerate(pieces)})
 
 
@@ -66,7 +73,9 @@ def _byte_level():
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),
         show_progress=False,
     )
-    tokenizer.train_from_iterator([f" {word}" for word in _WORDS], trainer)
+    tokenizer.train_from_iterator(
+        [*(f" {word}" for word in _WORDS), "Thanks", " Thanks", " thanks", "Xq"], trainer
+    )
     return _wrap(tokenizer)
 
 
@@ -110,6 +119,9 @@ def build_models(folder):
             initializer_range=0.05,
         )
         torch.manual_seed(0)
-        kind(config).save_pretrained(folder / name)
+        model = kind(config)
+        # As in a pretrained model, words outweigh positions and gradients are of a usual size.
+        model.get_input_embeddings().weight.data *= 8
+        model.save_pretrained(folder / name)
         tokenizer.save_pretrained(folder / name)
     return {name: str(folder / name) for name in recipes}

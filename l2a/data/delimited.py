@@ -7,6 +7,7 @@ from collections import Counter
 from itertools import islice
 from typing import Any
 
+from l2a.data.records import TEXT_NAMES, folded
 from l2a.errors import L2AError, listing
 
 Line = tuple[int, list[str]]
@@ -27,45 +28,46 @@ def parse_delimited(content: str, name: str, usual: str) -> list[dict[str, Any]]
     content = _SEPARATOR_HINT.sub("", content)
     delimiter = _find_delimiter(content, usual)
     lines = _split(content, name, delimiter)
-    if not lines:
+    filled = [index for index, (_, cells) in enumerate(lines) if _filled(cells)]
+    if not filled:
         return []
-    # Title lines above the header fill one cell at most.
-    start = next((i for i, (_, cells) in enumerate(lines[:10]) if _filled(cells) > 1), 0)
+    # A title above the header fills the first cell alone.
+    start = next((i for i in filled[:10] if _filled(lines[i][1][1:])), filled[0])
     header = _header(lines[start][1], name)
     records = []
-    for number, cells in lines[start + 1 :]:
+    # Rows of empty cells stay, so that outputs line up with the user's rows.
+    for number, cells in lines[start + 1 : filled[-1] + 1]:
         if _filled(cells[len(header) :]):
             raise L2AError(
                 f"{name}, line {number}: found {len(cells)} cells under a header of {len(header)}."
                 f" Put double quotes around a text that contains {delimiter!r}."
             )
-        if cells != lines[start][1]:
+        # Files that were joined repeat their header.
+        if cells != lines[start][1] or len(cells) == 1:
             values = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
             records.append(dict(zip(header, values + [""] * len(header), strict=False)))
     return records
 
 
 def _find_delimiter(content: str, usual: str) -> str:
-    """The delimiter that splits most of the first lines into the same number of cells."""
-
-    def evenness(delimiter: str) -> float:
-        reader = csv.reader(io.StringIO(content[:100_000], newline=""), delimiter=delimiter)
-        rows = list(islice(filter(_filled, reader), 50))
-        widths = [len(cells) for cells in rows if len(cells) > 1]
-        if not widths or (len(rows[0]) == 1 and _is_column_name(rows[0][0]) and not named(rows)):
-            return 0
-        return widths.count(widths[0]) / len(rows)
-
-    def named(rows: list[list[str]]) -> bool:
-        return all(map(_is_column_name, next(cells for cells in rows if len(cells) > 1)))
-
-    scores = {delimiter: evenness(delimiter) for delimiter in (usual, "\t", ";", ",", "|")}
+    """The delimiter that splits the first lines most evenly, if the file has several columns."""
+    scores = {d: _evenness(content[:100_000], d) for d in (usual, "\t", ";", ",", "|")}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] else _NO_DELIMITER
 
 
-def _is_column_name(cell: str) -> bool:
-    return re.fullmatch(r"[\w #.-]*", cell) is not None and len(cell.split()) <= 2
+def _evenness(sample: str, delimiter: str) -> float:
+    reader = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter)
+    rows = list(islice(filter(_filled, reader), 50))
+    split = [cells for cells in rows if len(cells) > 1]
+    if not split:
+        return 0
+    share = sum(len(cells) == len(split[0]) for cells in split) / len(rows)
+    if len(rows[0]) > 1:
+        return share
+    # The first line is a title, or else the header of a single column whose texts hold delimiters.
+    names_follow = all(len(cell.split()) <= 2 for cell in split[0])
+    return share if share > 0.5 and names_follow and folded(rows[0][0]) not in TEXT_NAMES else 0
 
 
 def _split(content: str, name: str, delimiter: str) -> list[Line]:
@@ -94,7 +96,7 @@ def _read(content: str, name: str, delimiter: str, quoting: Any) -> list[Line]:
     lines, number = [], 1
     try:
         for cells in reader:
-            if _filled(cells):
+            if len(cells) > 1 or cells == [""] or _filled(cells):
                 lines.append((number, cells))
             number = reader.line_num + 1
     except csv.Error as error:

@@ -45,6 +45,8 @@ def read_rows(
         "labels merged with another spelling": listing(respelt),
     }
     notices = [f"{table.name}: {what}: {count}." for what, count in counts.items() if count]
+    if table.encoding == "cp1252":
+        notices.append(f"{table.name}: read as Windows-1252. If it is not, save it as UTF-8.")
     return Reading(table.name, rows, notices)
 
 

@@ -1,10 +1,13 @@
 """The record that every reader produces."""
 
+import re
 import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
 Origin = Literal["train", "validation", "test", "unlabeled", "source"]
+TEXT_NAMES = ("text", "sentence", "review", "utterance", "message", "content")
+LABEL_NAMES = ("label", "labels", "category", "intent", "class", "sentiment")
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,5 +30,5 @@ def folded(text: str) -> str:
 
 
 def label_key(label: str) -> str:
-    """A key under which labels are also equal with a typed full stop or in full-width letters."""
-    return folded(unicodedata.normalize("NFKC", label)).removesuffix(".")
+    """A key under which labels are also equal with a full stop, as 1.0 for 1, or in full width."""
+    return re.sub(r"(?<=\d)\.0$|\.$", "", folded(unicodedata.normalize("NFKC", label)))

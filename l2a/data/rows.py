@@ -7,13 +7,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from l2a.data.records import Origin, Row, folded, label_key
+from l2a.data.records import LABEL_NAMES, TEXT_NAMES, Origin, Row, folded, label_key
 from l2a.data.tables import Table
 from l2a.errors import L2AError, listing
+from l2a.progress import say
 
 MAX_CHARACTERS = 100_000
-_TEXT_NAMES = ("text", "sentence", "review", "utterance", "message", "content")
-_LABEL_NAMES = ("label", "labels", "category", "intent", "class", "sentiment")
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ def find_columns(
     if label:
         found: str | None = _require(table, label, "--label-column")
     else:
-        found = _usual(table, _LABEL_NAMES, "--label-column", taken=texts)
+        found = _usual(table, LABEL_NAMES, "--label-column", taken=texts)
     if found is None and need_label:
         raise _missing(table, "label", "--label-column")
     if found in texts:
@@ -44,14 +43,19 @@ def find_text_columns(table: Table, names: Sequence[str] = ()) -> tuple[str, ...
     """Find the named text columns, or the usual one where no name is given."""
     if names:
         return tuple(_require(table, name, "--text-column") for name in names)
-    if usual := _usual(table, _TEXT_NAMES, "--text-column"):
+    if usual := _usual(table, TEXT_NAMES, "--text-column"):
         return (usual,)
     raise _missing(table, "text", "--text-column")
 
 
 def remembered_text(table: Table, trained: Columns) -> tuple[str, ...]:
-    """The training data's text columns, unless this further input has none of them."""
-    return trained.text if any(match_column(table, name) for name in trained.text) else ()
+    """Those of the training data's text columns that a further input has."""
+    present = tuple(name for name in trained.text if match_column(table, name))
+    if present and present != trained.text and table.columns != ["text"]:
+        say(
+            f"{table.name}: of the text columns {listing(trained.text)}, it has {listing(present)}."
+        )
+    return present
 
 
 def match_column(table: Table, name: str | None) -> str | None:

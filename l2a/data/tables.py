@@ -24,6 +24,7 @@ class Table:
 
     name: str
     records: list[dict[str, Any]]
+    encoding: str | None = None
 
     @cached_property
     def columns(self) -> list[str]:
@@ -33,7 +34,7 @@ class Table:
 def read_table(data: Data, name: str = "the data") -> Table:
     """Read a file or in-memory data. `name` stands in messages when there is no file name."""
     if isinstance(data, str | os.PathLike):
-        table = Table(os.fspath(data), _read_file(Path(data).expanduser()))
+        table = _read_file(Path(data).expanduser())
     else:
         table = Table(name, _read_memory(data, name))
     if not table.records:
@@ -41,16 +42,17 @@ def read_table(data: Data, name: str = "the data") -> Table:
     return table
 
 
-def _read_file(path: Path) -> list[dict[str, Any]]:
+def _read_file(path: Path) -> Table:
     if not path.is_file():
         raise L2AError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
     parse = _PARSERS.get(path.suffix.lower())
     if parse is None:
         raise L2AError(f"Cannot read {path}: its name must end in one of {listing(_PARSERS)}.")
-    return parse(_decode(path), str(path))
+    content, encoding = _decode(path)
+    return Table(str(path), parse(content, str(path)), encoding)
 
 
-def _decode(path: Path) -> str:
+def _decode(path: Path) -> tuple[str, str]:
     encodings = ["utf_8", "utf_16", "cp1252"]
     matches = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=0.5)
     # The library's own ranking puts cp1252 above valid UTF-8 for some short files.
@@ -59,7 +61,7 @@ def _decode(path: Path) -> str:
         raise L2AError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
     if "\0" in (text := str(match)):
         raise L2AError(f"{path} holds NUL characters. Remove them, and save it as UTF-8 text.")
-    return text.lstrip("\ufeff")
+    return text.lstrip("\ufeff"), match.encoding
 
 
 def _lines(content: str) -> list[tuple[int, str]]:

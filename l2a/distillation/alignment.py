@@ -14,7 +14,7 @@ Offsets = Sequence[tuple[int, int]]
 
 def map_layers(student_depth: int, teacher_depth: int, chosen: Sequence[int] | None) -> list[int]:
     """The teacher layer, from 1, for each student layer: evenly spaced, and last to last."""
-    if chosen is None:
+    if not chosen:
         return [-(-layer * teacher_depth // student_depth) for layer in range(1, student_depth + 1)]
     if len(chosen) != student_depth or max(chosen) > teacher_depth:
         raise L2AError(

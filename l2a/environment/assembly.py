@@ -12,7 +12,6 @@ from l2a.environment import features, rewards
 from l2a.environment.episode import Episode
 from l2a.environment.pool import Pool
 from l2a.environment.stream import CandidateStream
-from l2a.errors import L2AError, listing
 from l2a.generators.protocol import create_generators
 from l2a.models.encoders import load_encoder, load_student
 from l2a.models.heads import start_head
@@ -35,9 +34,10 @@ class Assembly:
         self.corpus = corpus
         labels = sorted({str(row.label) for row in corpus.labelled})
         self.task = create_task(config.task or str(infer_task(corpus.train)), labels)
-        self._check_selection()
         name = config.selection.reward
         reward = plugins.create("reward", job.plugin(name), rewards.BUILT_IN, config)
+        if isinstance(reward, rewards.MetricReward):
+            reward.check(self.task)
         self.reward = rewards.CheckedReward(name, reward)
         self.features = features.BUILT_IN | {
             name: plugins.create("feature", name, {}, config) for name in config.selection.features
@@ -89,13 +89,6 @@ class Assembly:
             self.features,
             rewarded_steps,
         )
-
-    def _check_selection(self) -> None:
-        metric, known = self.config.selection.metric, [*self.task.metric_names, "loss"]
-        if metric not in known and ":" not in metric:
-            raise L2AError(
-                f"Unknown metric {metric!r}. Choose from {listing(known)}, or give module:function."
-            )
 
     def _add_notices(self) -> None:
         network, rows = self.learner.network, self.corpus.labelled

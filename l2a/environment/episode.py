@@ -184,7 +184,8 @@ class Episode:
         network = (
             self.learner.network if self.done else self._finished or self.learner.network
         ).clone()
-        fit_head(network, self.task, list(dict.fromkeys([*self.rows, *self.validation])))
+        rows = list(dict.fromkeys([*self.rows, *self.validation]))
+        fit_head(network, self.task, rows, self.config.student.refit_share)
         return Student(fold(network), self.task, self.corpus.columns)
 
     def state_dict(self) -> dict[str, Any]:

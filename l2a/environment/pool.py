@@ -48,12 +48,12 @@ class Pool:
         generators: Sequence[CheckedGenerator],
         config: Config,
         stopwatch: Stopwatch,
-        mixer: Mixer = uniform_mixer,
     ) -> None:
-        self.mixer = mixer
+        self.mixer: Mixer = uniform_mixer
         self.chunks: list[list[Candidate]] = []
         self._settings, self._stopwatch = config.generation, stopwatch
         self._rng = generator_for(config.seed, "pool")
+        self._window = config.data.max_length
         self._withheld = set(corpus.validation)
         self._seen = text_keys(corpus.labelled + corpus.held_out)
         self._supplies: dict[tuple[str, str], Iterator[Candidate]] = {}
@@ -94,7 +94,7 @@ class Pool:
     def _generated(self, rows: Sequence[Row], generator: CheckedGenerator) -> Iterator[Candidate]:
         barren = 0
         for parents in self._parent_batches(rows):
-            request = Request(parents, self._settings.per_row, self._rng)
+            request = Request(parents, self._settings.per_row, self._rng, most_tokens=self._window)
             new = [
                 Candidate(text, generator.name, (parent,))
                 for parent, texts in zip(parents, generator.generate(request), strict=True)

@@ -4,6 +4,7 @@
 `measure(episode)` gives a score, whose change across a round's updates is paid.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
@@ -17,7 +18,8 @@ from l2a.config import Config
 from l2a.data.sampling import at_most
 from l2a.distillation.batch import Anchors, Batch
 from l2a.environment.rounds import Proposal, Values
-from l2a.errors import L2AError
+from l2a.errors import L2AError, listing
+from l2a.tasks.protocol import Task
 
 if TYPE_CHECKING:
     from l2a.environment.episode import Episode
@@ -67,6 +69,18 @@ class MetricReward:
         name = config.selection.metric
         return cls(plugins.resolve("metric", name, {}) if ":" in name else name)
 
+    def check(self, task: Task) -> None:
+        """Refuse a metric that cannot score this task's labels."""
+        known = [*task.metric_names, "loss"]
+        if callable(self.metric):
+            with plugins.blamed(f"The metric {plugins.name_of(self.metric)!r}"):
+                float(self.metric(task.labels, task.labels))
+        elif self.metric not in known:
+            raise L2AError(
+                f"Unknown metric {self.metric!r}. Choose from {listing(known)}, or give"
+                " module:function."
+            )
+
     def measure(self, episode: "Episode") -> float:
         if callable(self.metric):
             predicted = episode.task.decode(episode.validation_logits())
@@ -95,7 +109,10 @@ class CheckedReward:
 
     def measure(self, episode: "Episode") -> float:
         with plugins.blamed(self._title):
-            return float(self._measure(episode)) if self._measure else 0.0
+            score = float(self._measure(episode)) if self._measure else 0.0
+        if not math.isfinite(score):
+            raise L2AError(f"{self._title} must measure a finite number, but gave {score}.")
+        return score
 
 
 def anchors_of(episode: "Episode") -> Anchors:

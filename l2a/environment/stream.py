@@ -20,8 +20,9 @@ def open_gate(candidates: Sequence[Candidate]) -> list[bool]:
 class CandidateStream:
     """Offers new candidates while the pool has any, and then all of them again, reshuffled."""
 
-    def __init__(self, pool: Pool, gate: Gate = open_gate) -> None:
-        self.pool, self.gate = pool, gate
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self.gate: Gate = open_gate
         self.reset(0, ())
 
     def reset(self, seed: int, withheld: Iterable[Row]) -> None:

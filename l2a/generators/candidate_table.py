@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +17,11 @@ from l2a.models.loading import window_of
 
 # Long texts are read in windows of this many tokens, so their cost grows linearly.
 _WINDOW = 126
+# Vocabularies list these like words, because the apostrophe or digit beside them is split off.
+_FRAGMENTS = frozenset(
+    "ain aren couldn didn doesn don hadn hasn haven isn mustn needn shouldn wasn weren wouldn"
+    " ll re ve nt nd rd th".split()
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,16 @@ class _Pass:
     masked: list[tuple[int, Span]]
 
 
+class _Word(NamedTuple):
+    """A token that is a whole word."""
+
+    text: str
+    plain: str
+    script: str
+    #: Byte-level BPE has a second token for a word that follows no space.
+    opening_only: bool
+
+
 class TableBuilder:
     """Fills the tables in a few passes a text, each masking every nth word."""
 
@@ -45,28 +60,31 @@ class TableBuilder:
         self.passes, self.top_k = passes, top_k
         self._window = min(_WINDOW, window_of(model, tokenizer) - 2)
         self._special = set(tokenizer.all_special_ids)
-        self._words: dict[int, tuple[str, str, str] | None] = {}
+        self._words: dict[int, _Word | None] = {}
 
-    def build(self, texts: Sequence[str]) -> list[list[Slot]]:
-        """Return the slots of each text, in text order."""
-        passes = [one for index, text in enumerate(texts) for one in self._passes(index, text)]
+    def build(self, texts: Sequence[str], most_tokens: int | None = None) -> list[list[Slot]]:
+        """Return the slots of each text, or of its first `most_tokens`, in text order."""
+        passes = [
+            one
+            for index, text in enumerate(texts)
+            for one in self._passes(index, text, most_tokens)
+        ]
         tables: list[list[Slot]] = [[] for _ in texts]
         for group in length_groups([len(one.ids) for one in passes], self.device.batch_scale):
             batch = [passes[i] for i in group]
             places = [(one.text_index, span) for one in batch for _, span in one.masked]
             for (index, span), logits, ids in zip(places, *self._predict(batch), strict=True):
-                slot = self._slot(span, texts[index][span.start : span.end], logits, ids)
+                slot = self._slot(span, texts[index], logits, ids)
                 if slot.words:
                     tables[index].append(slot)
         return [sorted(table, key=lambda slot: slot.span) for table in tables]
 
-    def _passes(self, index: int, text: str) -> Iterator[_Pass]:
-        # The space makes byte-level BPE treat the first word like any other.
+    def _passes(self, index: int, text: str, most_tokens: int | None) -> Iterator[_Pass]:
         encoded = self.tokenizer(
-            f" {text}", add_special_tokens=False, return_offsets_mapping=True, verbose=False
+            text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )
-        ids = encoded["input_ids"]
-        offsets = [Span(max(start - 1, 0), end - 1) for start, end in encoded["offset_mapping"]]
+        ids = encoded["input_ids"][:most_tokens]
+        offsets = [Span(*offset) for offset in encoded["offset_mapping"][:most_tokens]]
         windows: dict[int, list[tuple[range, Span]]] = {}
         for tokens, span in _word_tokens(text, offsets):
             window = tokens.start // self._window
@@ -108,33 +126,38 @@ class TableBuilder:
             best = logits.topk(min(2 * self.top_k + 16, logits.shape[-1]))
         return best.values.float().cpu().numpy(), best.indices.tolist()
 
-    def _slot(self, span: Span, original: str, logits: NDArray[np.float32], ids: list[int]) -> Slot:
+    def _slot(self, span: Span, text: str, logits: NDArray[np.float32], ids: list[int]) -> Slot:
+        original, opening = text[span.start : span.end], text[span.start - 1 : span.start] != " "
         script, seen = spans.script_of(original), {spans.plain_form(original)}
         words, ranks = list[str](), []
         for rank, token_id in enumerate(ids):
             if token_id not in self._words:
                 self._words[token_id] = self._whole_word(token_id)
-            entry = self._words[token_id]
-            if entry and entry[2] == script and entry[1] not in seen:
-                seen.add(entry[1])
-                words.append(entry[0])
+            word = self._words[token_id]
+            fits = word and word.script == script and (opening or not word.opening_only)
+            if word and fits and word.plain not in seen:
+                seen.add(word.plain)
+                words.append(word.text)
                 ranks.append(rank)
                 if len(words) == self.top_k:
                     break
         return Slot(span, words, logits[ranks])
 
-    def _whole_word(self, token_id: int) -> tuple[str, str, str] | None:
-        """A token's word, plain form and script, unless it is a piece, symbol or special token."""
+    def _whole_word(self, token_id: int) -> _Word | None:
+        """A token's word, unless it is a piece, a symbol or a special token."""
         token = self.tokenizer.convert_ids_to_tokens(token_id)
         if token is None or token_id in self._special:
             return None
         # After another token, every kind of tokenizer puts a space before a word and not a piece.
         joined = self.tokenizer.convert_tokens_to_string(["a", token])[1:]
-        word = joined.strip()
-        starts_word = joined.startswith(" ") and len(word) > 1 and spans.WORD.fullmatch(word)
-        if starts_word or spans.SPACELESS_RUN.fullmatch(word):
-            return word, spans.plain_form(word), spans.script_of(word)
-        return None
+        text, spaced = joined.strip(), joined.startswith(" ")
+        spaceless = bool(spans.SPACELESS_RUN.fullmatch(text))
+        if not spaceless:
+            if len(text) < 2 or text.lower() in _FRAGMENTS or not spans.WORD.fullmatch(text):
+                return None
+            if not (spaced or (text.istitle() and len(self.tokenizer.tokenize(f" {text}")) == 1)):
+                return None
+        return _Word(text, spans.plain_form(text), spans.script_of(text), not (spaced or spaceless))
 
 
 def _word_tokens(text: str, offsets: Sequence[Span]) -> list[tuple[range, Span]]:

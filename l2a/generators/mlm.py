@@ -23,7 +23,7 @@ class MaskedLMGenerator:
     ) -> None:
         self.settings = settings
         self._builder = TableBuilder(model, tokenizer, device, settings.passes, settings.top_k)
-        self._tables: dict[str, list[Slot]] = {}
+        self._tables: dict[tuple[str, int | None], list[Slot]] = {}
 
     @classmethod
     def from_config(cls, config: Config) -> Self:
@@ -33,12 +33,14 @@ class MaskedLMGenerator:
     def generate(self, request: Request) -> list[list[str]]:
         if sum(map(len, self._tables.values())) > _MOST_CACHED_SLOTS:
             self._tables.clear()
-        new = [text for text in dict.fromkeys(request.texts) if text not in self._tables]
-        self._tables.update(zip(new, self._builder.build(new), strict=True))
+        limit = request.most_tokens
+        new = [text for text in dict.fromkeys(request.texts) if (text, limit) not in self._tables]
+        for text, table in zip(new, self._builder.build(new, limit), strict=True):
+            self._tables[text, limit] = table
         return [self._variants(text, request) for text in request.texts]
 
     def _variants(self, text: str, request: Request) -> list[str]:
-        table = self._tables[text]
+        table = self._tables[text, request.most_tokens]
         slots = _without_negations(text, table) if request.keep_label else table
         if not slots:
             return []
@@ -64,7 +66,9 @@ class MaskedLMGenerator:
             original = text[span.start : span.end]
             # English "I" has its capital anywhere in a sentence.
             mid_sentence_i = original == "I" and span.start > 0
-            edits.append((span, word if mid_sentence_i else spans.match_case(word, original)))
+            edits.append(
+                (span, word.lower() if mid_sentence_i else spans.match_case(word, original))
+            )
         return spans.replace_spans(text, edits)
 
 

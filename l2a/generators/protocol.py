@@ -1,6 +1,6 @@
 """What a generator must do, and the checks that every generator's output passes through."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -23,6 +23,8 @@ class Request:
     per_row: int
     rng: np.random.Generator
     keep_label: bool = False
+    #: No model will read past this many tokens, so edits there are wasted.
+    most_tokens: int | None = None
 
     @property
     def texts(self) -> list[str]:
@@ -39,7 +41,7 @@ class Generator(Protocol):
 class CheckedGenerator:
     """A named generator of either form, seeded and held to the contract."""
 
-    def __init__(self, name: str, generator: Any) -> None:
+    def __init__(self, name: str, generator: Generator | Callable[[list[str]], Any]) -> None:
         if not (hasattr(generator, "generate") or callable(generator)):
             raise L2AError(f"The generator {name!r} must be a function or have a generate method.")
         self.name = name

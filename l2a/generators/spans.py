@@ -56,7 +56,9 @@ def match_case(replacement: str, original: str) -> str:
     """Capitalise a replacement like the word it stands in for."""
     if len(original) > 1 and original.isupper():
         return replacement.upper()
-    return replacement[0].upper() + replacement[1:] if original[0].isupper() else replacement
+    return (
+        replacement[0].upper() + replacement[1:] if original[0].isupper() else replacement.lower()
+    )
 
 
 def plain_form(word: str) -> str:

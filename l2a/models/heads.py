@@ -1,5 +1,6 @@
 """Setting a network's head from labelled rows."""
 
+import copy
 from collections.abc import Sequence
 
 from torch import Tensor
@@ -14,9 +15,12 @@ def start_head(network: Network, task: Task, rows: Sequence[Row]) -> None:
     task.start_head(network.head, *_embed(network, task, rows))
 
 
-def fit_head(network: Network, task: Task, rows: Sequence[Row]) -> None:
-    """Fit the head to the rows as the trained network embeds them."""
-    task.fit_head(network.head, *_embed(network, task, rows))
+def fit_head(network: Network, task: Task, rows: Sequence[Row], share: float = 1.0) -> None:
+    """Move the head this share of the way to one fitted to the rows' current embeddings."""
+    fitted = copy.deepcopy(network.head)
+    task.fit_head(fitted, *_embed(network, task, rows))
+    for old, new in zip(network.head.parameters(), fitted.parameters(), strict=True):
+        old.data.lerp_(new.data, share)
 
 
 def _embed(network: Network, task: Task, rows: Sequence[Row]) -> tuple[Tensor, Tensor]:

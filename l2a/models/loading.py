@@ -41,7 +41,7 @@ def load_config(name: str, layers: int | None = None) -> Any:
 
 
 def load_tokenizer(name: str) -> Any:
-    """A tokenizer for which a literal `[MASK]` in a text is ordinary text."""
+    """A tokenizer that does not look for special tokens, such as `[MASK]`, in a text."""
     with _explained(name):
         tokenizer = AutoTokenizer.from_pretrained(
             name, split_special_tokens=True, trust_remote_code=False
@@ -83,6 +83,8 @@ def load_masked_lm(name: str, device: Device) -> tuple[Any, Any]:
             f"{name} has no trained masked-LM head. Set mlm.model to one that has, such as"
             " distilbert/distilbert-base-uncased."
         )
+    if not tokenizer.is_fast:
+        raise L2AError(f"The tokenizer of {name} gives no character offsets. Change mlm.model.")
     return model.to(device.torch, torch.bfloat16 if device.mixed else None), tokenizer
 
 

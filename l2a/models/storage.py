@@ -31,8 +31,9 @@ def save_network(network: Network, task: Task, folder: Path) -> None:
     if isinstance(network, StockClassifier):
         weights |= {f"{network.head_name}.{key}": value for key, value in head.items()}
     network.tokenizer.model_max_length = network.window
-    # The last call's cut would otherwise be saved as the tokenizer's own.
-    network.tokenizer.backend_tokenizer.no_truncation()
+    if network.tokenizer.is_fast:
+        # The last call's cut would otherwise be saved as the tokenizer's own.
+        network.tokenizer.backend_tokenizer.no_truncation()
     with quiet():
         model.save_pretrained(folder, state_dict=weights)
         network.tokenizer.save_pretrained(folder)

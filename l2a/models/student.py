@@ -84,7 +84,7 @@ class Student:
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a new folder that `l2a.load` and `transformers.pipeline` both read."""
-        path = Path(folder)
+        path = Path(folder).expanduser()
         if path.exists() and (not path.is_dir() or any(path.iterdir())):
             raise L2AError(f"{path} already exists. Save the student in a new folder.")
         save_network(self.network, self.task, path)

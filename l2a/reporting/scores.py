@@ -35,10 +35,10 @@ class Scoreboard:
         entry |= self._task.metrics(predicted, labels)
         entry |= {"interval": [float(interval.low), float(interval.high)], "rows": len(right)}
 
-    def distillation_hurt(self) -> bool:
+    def distillation_hurt(self) -> bool | None:
         """Whether the baseline clearly wins on held-out rows. Test rows never choose a model."""
         if self.evaluated_on != "held_out":
-            return False
+            return None
         pairs = zip(self._right["baseline"], self._right["student"], strict=True)
         won = [baseline for baseline, student in pairs if baseline != student]
-        return bool(won) and binomtest(sum(won), len(won), alternative="greater").pvalue < _CLEAR
+        return bool(won and binomtest(sum(won), len(won), alternative="greater").pvalue < _CLEAR)

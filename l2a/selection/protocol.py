@@ -38,7 +38,8 @@ class CheckedSelector:
         """Decide every remaining round of the episode."""
         with seeded(episode.rng("selector")):
             if episode.rewarded and hasattr(self.selector, "learn"):
-                self.selector.learn(episode)
+                with plugins.blamed(self._title):
+                    self.selector.learn(episode)
             while not episode.done:
                 proposal = episode.propose()
                 with plugins.blamed(self._title):
@@ -49,7 +50,8 @@ class CheckedSelector:
         folder.mkdir(exist_ok=True)
         write_manifest(folder / MANIFEST, {"selector": self.name})
         if hasattr(self.selector, "save"):
-            self.selector.save(folder)
+            with plugins.blamed(self._title):
+                self.selector.save(folder)
 
 
 def create_selector(job: Job) -> CheckedSelector:
