@@ -52,7 +52,7 @@ class DataSettings(Section):
 class Recipe(Section):
     """How one model is trained."""
 
-    steps: PositiveInt = 80
+    steps: PositiveInt = 100
     """Optimiser steps."""
     batch_size: int = Field(default=32, ge=2)
     """Labelled rows in a step."""
@@ -62,20 +62,20 @@ class Recipe(Section):
     """Whether dropout is on in training."""
 
 
-class TeacherSettings(Recipe):
+class LabelRecipe(Recipe):
+    """How a model is trained on labels alone."""
+
+    tolerated_loss: NonNegativeFloat = 0.005
+    """Training is undone for as long as the pairwise loss stays under this. 0 undoes nothing."""
+
+
+class TeacherSettings(LabelRecipe):
     model: str = "sentence-transformers/all-mpnet-base-v2"
     """An encoder to train, or a tuned classifier to use as it is."""
     retrain: bool = False
     """Discard a tuned classifier's head and train its encoder on the labels."""
     label_map: dict[str, str] = {}
     """Your label to the tuned classifier's, where their names differ."""
-
-
-class BaselineSettings(Recipe):
-    steps: PositiveInt = 150
-    """Optimiser steps."""
-    learning_rate: PositiveFloat = 5e-5
-    """The peak rate for a model of width 384. Wider models get less, in proportion."""
 
 
 class StudentSettings(Recipe):
@@ -102,7 +102,7 @@ class StudentSettings(Recipe):
 class LossSettings(Section):
     labels: NonNegativeFloat = 0.3
     """Weight of the loss on labelled rows."""
-    logits: NonNegativeFloat = 0.3
+    logits: NonNegativeFloat = 1.0
     """Weight of the divergence from the teacher's softened logits."""
     pairwise: NonNegativeFloat = 1.0
     """Weight of the loss that makes two embeddings as alike as their labels are."""
@@ -112,7 +112,7 @@ class LossSettings(Section):
     """Weight of the distance from the teacher's token states. Runs the teacher at every step."""
     attention: NonNegativeFloat = 0.0
     """Weight of the distance from the teacher's attention maps. Runs the teacher at every step."""
-    temperature: PositiveFloat = 1.0
+    temperature: PositiveFloat = 2.0
     """How much the logits are softened."""
     teacher_layers: list[PositiveInt] | None = None
     """The teacher layer, from 1, that each student layer follows. Empty spaces them evenly."""
@@ -193,7 +193,7 @@ class Config(Section):
     """`auto` trains in mixed bfloat16 on devices with native support for it."""
     data: DataSettings = DataSettings()
     teacher: TeacherSettings = TeacherSettings()
-    baseline: BaselineSettings = BaselineSettings()
+    baseline: LabelRecipe = LabelRecipe()
     student: StudentSettings = StudentSettings()
     losses: LossSettings = LossSettings()
     generation: GenerationSettings = GenerationSettings()

@@ -3,13 +3,12 @@ default: {}
 
 quick:
   teacher: {steps: 30}
-  baseline: {steps: 80}
   student: {steps: 100}
   generation: {pool_size: 1500}
 
 thorough:
-  teacher: {steps: 120}
-  baseline: {steps: 300}
+  teacher: {steps: 200}
+  baseline: {steps: 200}
   student: {steps: 1200}
   generation: {pool_size: 20000}
   selection: {rewarded_share: 0.15}

@@ -11,6 +11,8 @@ from tiny import make_episode
 
 import l2a
 from l2a import L2AError
+from l2a.distillation.batch import Batch
+from l2a.distillation.losses import PairwiseLoss
 from l2a.models.batching import length_groups
 from l2a.models.encoders import load_encoder
 from l2a.models.folding import fold
@@ -167,3 +169,24 @@ def test_a_teacher_with_a_python_tokenizer_is_trained_and_saved(rows, tiny, mode
     tokenizer.save_pretrained(folder)
     l2a.distill(rows, out=tmp_path / "run", settings=tiny | {"teacher.model": folder})
     assert not transformers.AutoTokenizer.from_pretrained(tmp_path / "run/teacher").is_fast
+
+
+def test_training_is_undone_as_far_as_the_labels_stay_fitted(rows, tiny, models):
+    def trained(tolerated):
+        episode = make_episode(
+            rows, tiny, {"teacher.steps": 60, "teacher.tolerated_loss": tolerated}
+        )
+        network = episode.teacher.network
+        batch = Batch.of_rows(episode.corpus.labelled, episode.task, torch.device("cpu"))
+        loss = PairwiseLoss(episode.task)(network.infer(batch.texts), batch, None).mean()
+        return network.model.encoder.layer[0].output.dense.weight, loss.item()
+
+    start = (
+        transformers.AutoModel.from_pretrained(models["wordpiece"])
+        .encoder.layer[0]
+        .output.dense.weight
+    )
+    (full, full_loss), (undone, loss) = trained(0), trained(0.05)
+    share = ((undone - start).norm() / (full - start).norm()).item()
+    assert full_loss < loss < 0.05 and 0 < share < 0.9
+    assert torch.allclose(undone, torch.lerp(start, full, share), atol=1e-5)

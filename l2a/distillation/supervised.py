@@ -3,24 +3,29 @@
 from collections.abc import Sequence
 
 import numpy as np
+from torch import Tensor
 
 from l2a import progress
-from l2a.config import Recipe
+from l2a.config import LabelRecipe
 from l2a.data.records import Row
-from l2a.data.sampling import RowSampler
+from l2a.data.sampling import RowSampler, at_most
 from l2a.distillation.batch import Batch
 from l2a.distillation.learner import Learner
+from l2a.distillation.losses import PairwiseLoss
 from l2a.distillation.objective import supervised_objective
 from l2a.models.heads import fit_head, start_head
 from l2a.models.network import Network
 from l2a.tasks.protocol import Task
+
+_RETREAT_ROWS = 192
+_RETREAT_HALVINGS = 4
 
 
 def train_on_labels(
     name: str,
     network: Network,
     task: Task,
-    recipe: Recipe,
+    recipe: LabelRecipe,
     rows: Sequence[Row],
     rng: np.random.Generator,
     source: Sequence[Row] = (),
@@ -29,16 +34,50 @@ def train_on_labels(
 
     Labelled `source` rows fill half of each batch. The head is fitted to `rows` alone.
     """
+    pretrained = [weight.detach().clone() for weight in _trainable(network)]
     learner = Learner(network, supervised_objective(task), recipe)
     samplers = [RowSampler(part) for part in (rows, source) if part]
-    history = []
+    share, history = max(2, recipe.batch_size // len(samplers)), []
     with progress.bar(f"Training the {name}", recipe.steps) as advance:
         start_head(network, task, rows)
         for step in range(recipe.steps):
-            share = max(2, recipe.batch_size // len(samplers))
             drawn = [row for sampler in samplers for row in sampler.draw(share, rng)]
             batch = Batch.of_rows(drawn, task, network.device.torch)
             history.append(learner.update(batch, (step + 0.5) / recipe.steps, rng))
             advance(1)
+        del learner
+        fitted = at_most(rows, _RETREAT_ROWS, rng) + at_most(source, _RETREAT_ROWS, rng)
+        _retreat(network, pretrained, task, fitted, recipe.tolerated_loss)
         fit_head(network, task, rows)
     return history
+
+
+def _retreat(
+    network: Network, pretrained: list[Tensor], task: Task, rows: list[Row], tolerated: float
+) -> None:
+    """Move back towards the pretrained weights for as long as the rows stay fitted.
+
+    Easy labels are fitted early. Training on then collapses each class to a point, and a teacher
+    like that has nothing to teach beyond the labels.
+    """
+    batch = Batch.of_rows(rows, task, network.device.torch)
+
+    def fits() -> bool:
+        return bool(PairwiseLoss(task)(network.infer(batch.texts), batch, None).mean() < tolerated)
+
+    def move(now: float, then: float) -> float:
+        for weight, start in zip(_trainable(network), pretrained, strict=True):
+            weight.data.lerp_(start, 1 - then / now)
+        return then
+
+    if not fits():
+        return
+    too_little, enough, share = 0.0, 1.0, 1.0
+    for _ in range(_RETREAT_HALVINGS):
+        share = move(share, (too_little + enough) / 2)
+        too_little, enough = (too_little, share) if fits() else (share, enough)
+    move(share, enough)
+
+
+def _trainable(network: Network) -> list[Tensor]:
+    return [weight for weight in network.model.parameters() if weight.requires_grad]
