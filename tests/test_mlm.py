@@ -177,3 +177,9 @@ def test_in_training_no_edit_is_spent_past_the_window(models):
     request = Request([Row("help " * 50)], 5, np.random.default_rng(0), most_tokens=10)
     variants = create(models["wordpiece"]).generate(request)[0]
     assert [variant.split()[10:] for variant in variants] == [["help"] * 40] * 5
+
+
+def test_a_word_in_place_of_i_has_a_capital_only_at_the_start_of_a_sentence(models):
+    generator = create(models["wordpiece"], edit_rate=(1, 1))
+    for words in map(str.split, vary(generator, "I help. I was late, I help")):
+        assert [words[i].istitle() for i in (0, 2, 5)] == [True, True, False]

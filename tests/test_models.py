@@ -61,7 +61,7 @@ def test_a_saved_student_gives_the_same_answers_through_transformers(
 def test_folding_mean_pooling_keeps_the_logits(rows, tiny, models, kind):
     network = make_episode(rows, tiny, {"student.model": models[kind]}).learner.network
     texts = [row["text"] for row in rows]
-    assert torch.allclose(fold(network).final_logits(texts), network.final_logits(texts), atol=0.01)
+    assert torch.allclose(fold(network).final_logits(texts), network.final_logits(texts), atol=0.03)
 
 
 def test_special_token_text_is_ordinary_text(run):

@@ -65,7 +65,7 @@ class MaskedLMGenerator:
             span, word = slots[index].span, slots[index].words[pick]
             original = text[span.start : span.end]
             # English "I" has its capital anywhere in a sentence.
-            mid_sentence_i = original == "I" and span.start > 0
+            mid_sentence_i = original == "I" and text[: span.start].rstrip()[-1:] not in ".!?"
             edits.append(
                 (span, word.lower() if mid_sentence_i else spans.match_case(word, original))
             )

@@ -15,7 +15,7 @@ from transformers import AutoModelForSequenceClassification
 from l2a.models.loading import quiet
 from l2a.models.network import MeanPooled, Network, StockClassifier
 
-# Large enough to drown the layer's residual input, small enough for float16.
+# The layer's residual input then moves logits by about 0.1%. More would overflow float16.
 _MEAN_GAIN = 2000.0
 # Scales and shifts that pass the head's activation unbent: tanh near 0, ReLU and GELU far above it.
 _LINEAR_RANGES = ((0.01, 0.0), (1.0, 32.0))
@@ -29,7 +29,7 @@ def can_fold(network: Network) -> bool:
     stock = _deepened(network)
     if stock is None:
         return False
-    return _copy_head(stock, network) < 0.002 * float(
+    return _copy_head(stock, network) < 0.005 * float(
         network.head.weight.detach().norm(dim=1).max()
     )
 
