@@ -1,4 +1,4 @@
-# Half the layers and no pooling layer: less accurate, and about twice as fast to serve.
+# Three saved layers in place of seven, for when serving speed matters more than accuracy.
 student:
   layers: 3
   pooling: first
