@@ -89,9 +89,8 @@ def unify_labels(rows: Sequence[Row], known: Iterable[str] = ()) -> list[Row]:
     counts = Counter(row.label for row in rows if row.label)
     for label in [*known, *(label for label, _ in counts.most_common())]:
         spellings.setdefault(label_key(label), label)
-    return [
-        replace(row, label=spellings[label_key(row.label)]) if row.label else row for row in rows
-    ]
+    unified = {label: spellings[label_key(label)] for label in counts}
+    return [replace(row, label=unified[row.label]) if row.label else row for row in rows]
 
 
 def _cell(value: Any, place: str, column: str) -> str:

@@ -26,7 +26,7 @@ class Learner:
         self.network, self.objective = network, objective
         # Attention maps come after dropout, which would turn their loss into noise.
         self._dropout = recipe.dropout and not objective.needs_attentions
-        body = [parameter for parameter in network.model.parameters() if parameter.requires_grad]
+        body = network.body_weights
         head = [*network.head.parameters(), *objective.parameters()]
         # Adam's best rate falls with the width, so one setting serves models of any size.
         rate = recipe.learning_rate * _REFERENCE_WIDTH / max(network.model.config.hidden_size, 64)

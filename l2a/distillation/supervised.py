@@ -34,7 +34,7 @@ def train_on_labels(
 
     Labelled `source` rows fill half of each batch. The head is fitted to `rows` alone.
     """
-    pretrained = [weight.detach().clone() for weight in _trainable(network)]
+    pretrained = [weight.detach().clone() for weight in network.body_weights]
     learner = Learner(network, supervised_objective(task), recipe)
     samplers = [RowSampler(part) for part in (rows, source) if part]
     share, history = max(2, recipe.batch_size // len(samplers)), []
@@ -66,7 +66,7 @@ def _retreat(
         return bool(PairwiseLoss(task)(network.infer(batch.texts), batch, None).mean() < tolerated)
 
     def move(now: float, then: float) -> float:
-        for weight, start in zip(_trainable(network), pretrained, strict=True):
+        for weight, start in zip(network.body_weights, pretrained, strict=True):
             weight.data.lerp_(start, 1 - then / now)
         return then
 
@@ -77,7 +77,3 @@ def _retreat(
         share = move(share, (too_little + enough) / 2)
         too_little, enough = (too_little, share) if fits() else (share, enough)
     move(share, enough)
-
-
-def _trainable(network: Network) -> list[Tensor]:
-    return [weight for weight in network.model.parameters() if weight.requires_grad]

@@ -46,7 +46,7 @@ class SampleReward:
 
     def gains(self, proposal: Proposal, episode: "Episode") -> Tensor:
         learner, batch = episode.learner, proposal.batch
-        weights = [weight for weight in learner.network.parameters() if weight.requires_grad]
+        weights = [*learner.network.body_weights, *learner.network.head.parameters()]
         gradient = _validation_gradient(episode, weights)
         anchors = anchors_of(episode)
         with torch.no_grad():

@@ -63,12 +63,7 @@ class MaskedLMGenerator:
         edits = []
         for index, pick in zip(chosen, picks, strict=True):
             span, word = slots[index].span, slots[index].words[pick]
-            original = text[span.start : span.end]
-            # English "I" has its capital anywhere in a sentence.
-            mid_sentence_i = original == "I" and text[: span.start].rstrip()[-1:] not in ".!?"
-            edits.append(
-                (span, word.lower() if mid_sentence_i else spans.match_case(word, original))
-            )
+            edits.append((span, spans.match_case(word, text, span)))
         return spans.replace_spans(text, edits)
 
 

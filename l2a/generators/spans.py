@@ -52,13 +52,16 @@ def replace_spans(text: str, edits: Iterable[tuple[Span, str]]) -> str:
     return "".join([*parts, text[position:]])
 
 
-def match_case(replacement: str, original: str) -> str:
-    """Capitalise a replacement like the word it stands in for."""
+def match_case(replacement: str, text: str, span: Span) -> str:
+    """Capitalise a replacement like the word of `text` that it stands in for."""
+    original = text[span.start : span.end]
     if len(original) > 1 and original.isupper():
         return replacement.upper()
-    return (
-        replacement[0].upper() + replacement[1:] if original[0].isupper() else replacement.lower()
-    )
+    # English "I" has its capital anywhere in a sentence.
+    mid_sentence_i = original == "I" and text[: span.start].rstrip()[-1:] not in ".!?"
+    if original[0].isupper() and not mid_sentence_i:
+        return replacement[0].upper() + replacement[1:]
+    return replacement.lower()
 
 
 def plain_form(word: str) -> str:

@@ -48,6 +48,11 @@ class Network(nn.Module, ABC):
     def size(self) -> int:
         return sum(parameter.numel() for parameter in self.parameters())
 
+    @property
+    def body_weights(self) -> list[nn.Parameter]:
+        """The weights below the head that training changes."""
+        return [weight for weight in self.model.parameters() if weight.requires_grad]
+
     def clone(self) -> Self:
         """A copy with its own weights."""
         return copy.deepcopy(self, {id(self.tokenizer): self.tokenizer})
