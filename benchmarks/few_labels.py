@@ -9,32 +9,24 @@ The data folder holds train.jsonl and test.jsonl, with `text` and `label`. Flags
 import argparse
 import json
 import os
-import random
 import subprocess
 import sys
 import time
-from collections import defaultdict
 from pathlib import Path
 from statistics import mean
 
-from l2a.data.tables import read_table
+from splits import draw
+
 from l2a.data.writers import write_records
 
 MODELS = ("teacher", "baseline", "student")
-TEST_ROWS = 1000
 
 
 def write_split(data: Path, per_class: int, seed: int, folder: Path) -> None:
-    train, test = (read_table(data / f"{part}.jsonl").records for part in ("train", "test"))
-    random.Random(seed).shuffle(train)
-    random.Random(0).shuffle(test)
-    by_label = defaultdict(list)
-    for row in train:
-        by_label[row["label"]].append(row)
+    split = draw(data, per_class, seed)
     folder.mkdir(parents=True, exist_ok=True)
-    few = [row for label in sorted(by_label) for row in by_label[label][:per_class]]
-    write_records(few, folder / "train.jsonl")
-    write_records(test[:TEST_ROWS], folder / "test.jsonl")
+    write_records(split.labelled, folder / "train.jsonl")
+    write_records(split.test, folder / "test.jsonl")
 
 
 def run(folder: Path, seed: int, flags: list[str]) -> dict[str, float]:

@@ -10,17 +10,32 @@ from l2a.errors import L2AError
 if TYPE_CHECKING:
     from l2a.augmentation import augment
     from l2a.config import Config
+    from l2a.experiments.comparison import compare
+    from l2a.experiments.policy_training import train_selector
+    from l2a.experiments.pools import record
     from l2a.models.student import load
     from l2a.pipeline import distill
 
-__all__ = ["Config", "L2AError", "augment", "distill", "load"]
+__all__ = [
+    "Config",
+    "L2AError",
+    "augment",
+    "compare",
+    "distill",
+    "load",
+    "record",
+    "train_selector",
+]
 
 # Imported on first use, so that `l2a --help` does not wait for torch.
 _HOMES = {
     "Config": "l2a.config",
     "augment": "l2a.augmentation",
+    "compare": "l2a.experiments.comparison",
     "distill": "l2a.pipeline",
     "load": "l2a.models.student",
+    "record": "l2a.experiments.pools",
+    "train_selector": "l2a.experiments.policy_training",
 }
 
 gymnasium.register("l2a/Select-v0", entry_point="l2a.environment.gym_view:SelectEnv")

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 from typing import Any, Unpack
 
+from l2a.data.corpus import read_further
 from l2a.data.reading import read_rows
 from l2a.data.records import Row
 from l2a.data.rows import find_columns
+from l2a.data.sampling import by_label
 from l2a.data.tables import Data, read_table
 from l2a.data.writers import add_columns
 from l2a.errors import L2AError
-from l2a.generators.protocol import CheckedGenerator, Request, create_generators
+from l2a.generators.protocol import CheckedGenerator, Request, Variant, create_generators
 from l2a.options import Options, make_job
 from l2a.progress import bar, say, shown
 from l2a.randomness import generator_for
@@ -33,6 +35,13 @@ def augment(
     table, settings = read_table(data), job.config.data
     columns = find_columns(table, settings.text_columns, settings.label_column)
     reading, used = read_rows(table, columns), {*columns.text, columns.label}
+    corpus = [
+        row
+        for origin, texts in job.inputs.items()
+        if origin in ("unlabeled", "source")
+        for row in read_further(texts, origin, columns, list(reading.label_counts)).rows
+    ]
+    keep_label, peers = columns.label is not None, by_label(reading.rows)
     rng = generator_for(job.config.seed, "augment")
     seen, records = {row.text for row in reading.rows}, []
     with shown(progress):
@@ -42,9 +51,10 @@ def augment(
         with bar("Generating", len(reading.rows)) as advance:
             for start in range(0, len(reading.rows), _ROWS_A_CALL):
                 rows = reading.rows[start : start + _ROWS_A_CALL]
-                request = Request(rows, per_row, rng, keep_label=columns.label is not None)
-                for row, name, text in _new_variants(generators, request, seen):
-                    new = dict(zip(COLUMNS, (text, row.label, row.index, name), strict=True))
+                request = Request(rows, per_row, rng, keep_label, peers=peers, corpus=corpus)
+                for row, name, variant in _new_variants(generators, request, seen):
+                    values = (variant.text, variant.parents(row)[0].label, row.index, name)
+                    new = dict(zip(COLUMNS, values, strict=True))
                     others = {k: v for k, v in table.records[row.index].items() if k not in used}
                     records.append(add_columns(others, new))
                 advance(len(rows))
@@ -53,18 +63,18 @@ def augment(
 
 def _new_variants(
     generators: list[CheckedGenerator], request: Request, seen: set[str]
-) -> Iterator[tuple[Row, str, str]]:
+) -> Iterator[tuple[Row, str, Variant]]:
     outputs = [generator.generate(request) for generator in generators]
     for position, row in enumerate(request.rows):
         # Generators take turns, and a different one starts for each row.
         offers = sorted(
-            (rank, (number - row.index) % len(generators), generators[number].name, text)
+            (rank, (number - row.index) % len(generators), generators[number].name, variant)
             for number, output in enumerate(outputs)
-            for rank, text in enumerate(output[position])
+            for rank, variant in enumerate(output[position])
         )
         room = request.per_row
-        for _, _, name, text in offers:
-            if room and text not in seen:
-                seen.add(text)
+        for _, _, name, variant in offers:
+            if room and variant.text not in seen:
+                seen.add(variant.text)
                 room -= 1
-                yield row, name, text
+                yield row, name, variant

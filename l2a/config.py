@@ -1,6 +1,7 @@
 """Every setting of a run. Presets, files, flags and `--set` all pass through `Config`."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -14,6 +15,8 @@ from pydantic import (
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Pooling = Literal["mean", "first"]
+Algorithm = Literal["ppo", "a2c", "dqn", "reinforce"]
+_GENERATORS = ("mlm", "lm", "crossover", "retrieval")
 
 
 class Section(BaseModel):
@@ -97,6 +100,8 @@ class StudentSettings(Recipe):
     """Whether dropout is on in training. The attention loss turns it off."""
     refit_share: Share = 0.5
     """The final head blends the distilled one with this share of one fitted to all the labels."""
+    inherit_labels: bool = False
+    """The `labels` and `pairwise` losses use a candidate's parent's label, not the teacher's."""
 
 
 class LossSettings(Section):
@@ -131,6 +136,25 @@ class GenerationSettings(Section):
     """The most distinct candidates. After that, they are offered again."""
     per_row: PositiveInt = 8
     """Variants asked of a row each time it comes round."""
+    per_parent: PositiveInt = 100
+    """The most variants of one row from one generator, in each band of its edit rates."""
+    parents: list[Literal["train", "unlabeled", "source"]] = ["train", "unlabeled", "source"]
+    """The rows that the generators vary."""
+    real: list[Literal["unlabeled", "source"]] = ["unlabeled", "source"]
+    """The rows that are offered as they are."""
+    weights: dict[str, PositiveFloat] = {}
+    """The starting weight of a generator, of `real`, or of a group of parents. By default 1."""
+    uniform_share: Share = 0.25
+    """The part of the mix that keeps to those weights. The rest follows the reward."""
+    label_noise: Share = 0.0
+    """For experiments: the share of candidates that inherit a wrong label."""
+
+    @model_validator(mode="after")
+    def _weighs_what_there_is(self) -> Self:
+        known = [*self.generators, "real", "train", "unlabeled", "source"]
+        if unknown := [name for name in self.weights if name not in [*known, *_GENERATORS]]:
+            raise ValueError(f"weights names {unknown[0]!r}, which is none of {', '.join(known)}")
+        return self
 
 
 class MaskedLMSettings(Section):
@@ -152,32 +176,66 @@ class MaskedLMSettings(Section):
         return self
 
 
+class LanguageModelSettings(Section):
+    model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    """The causal language model."""
+    examples: int = Field(default=4, ge=1, le=8)
+    """Rows of one label in a prompt."""
+    most_tokens: int = Field(default=48, ge=4, le=256)
+    """The longest new text, and the most that a prompt shows of a row."""
+    temperature: PositiveFloat = 1.0
+    """Higher values pick unlikely words more often."""
+    top_k: PositiveInt = 50
+    """The most candidate tokens for a position."""
+
+
+class RetrievalSettings(Section):
+    model: str = "sentence-transformers/all-MiniLM-L6-v2"
+    """The encoder that embeds the unlabelled and source rows."""
+    neighbours: PositiveInt = 10
+    """The most texts found for a row."""
+    threshold: float = Field(default=0.3, ge=-1, le=1)
+    """The lowest cosine between a row and a text found for it."""
+
+
 class SelectionSettings(Section):
     selector: str = "ppo"
-    """`ppo`, `all`, `random`, a saved policy's folder, `module:Name` or `file.py:Name`."""
+    """A [built-in name](selectors.md), a policy's folder, `module:Name` or `file.py:Name`."""
+    pretrained: bool = True
+    """Whether `ppo` and `reinforce` start from the shipped policy, or from nothing."""
     reward: str = "sample"
-    """`sample`, `metric`, `module:Name` or `file.py:Name`."""
+    """`sample`, `metric`, `shuffled`, `module:Name` or `file.py:Name`."""
+    real_bonus: NonNegativeFloat = 0.3
+    """What the `sample` reward adds to the rank of a real text of the target domain."""
     metric: str = "accuracy"
     """What the `metric` reward measures: a metric of the task, `loss`, or `module:function`."""
     features: list[str] = []
     """Your own observation features, as `module:function` or `file.py:function`."""
     offered: int = Field(default=96, ge=2)
     """Candidates decided in a round, and so the slots of the VecEnv."""
-    rewarded_share: float = Field(default=0.3, ge=0, le=0.9)
-    """The share of steps, at the start, in which rewards are paid. 0 freezes the selector."""
+    rewarded_share: float | None = Field(default=None, ge=0, le=0.9)
+    """The share of steps, at the start, with rewards. Empty lets the selector say. 0 freezes it."""
     random_keep_rate: float = Field(default=0.5, gt=0, le=1)
     """The share that the `random` selector keeps."""
+    rule_keep_rate: float = Field(default=0.25, gt=0, le=1)
+    """The share that a rule which ranks the candidates keeps."""
+    gate_share: float = Field(default=0.4, gt=0, le=1)
+    """The share of the pool that a learning selector lets the teacher see. 1 opens the gate."""
+    gate_chance: Share = 0.1
+    """The part of that share which is drawn at random, so that the gate can be proved wrong."""
 
 
 class PPOSettings(Section):
-    learning_rate: PositiveFloat = 3e-3
+    learning_rate: PositiveFloat = 1e-3
     """The policy's learning rate."""
     epochs: PositiveInt = 4
     """Passes over each round's decisions."""
-    entropy: NonNegativeFloat = 0.01
+    entropy: NonNegativeFloat = 0.05
     """The weight of the entropy bonus."""
     hidden: list[PositiveInt] = [32]
     """The widths of a new policy's hidden layers."""
+    discount: Share = 0.9
+    """How much `reinforce` credits a round with the next round's reward."""
 
 
 class Config(Section):
@@ -198,5 +256,14 @@ class Config(Section):
     losses: LossSettings = LossSettings()
     generation: GenerationSettings = GenerationSettings()
     mlm: MaskedLMSettings = MaskedLMSettings()
+    lm: LanguageModelSettings = LanguageModelSettings()
+    retrieval: RetrievalSettings = RetrievalSettings()
     selection: SelectionSettings = SelectionSettings()
     ppo: PPOSettings = PPOSettings()
+
+    def changed(self, changes: Mapping[str, Any]) -> Self:
+        """A copy with some settings replaced, which are nested by section."""
+        content = self.model_dump()
+        for name, value in changes.items():
+            content[name] = content[name] | value if isinstance(value, dict) else value
+        return self.model_validate(content)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypedDict, Unpack, get_args
+from typing import Any, TypedDict, TypeVar, Unpack, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -19,6 +19,7 @@ from l2a.errors import L2AError, listing
 from l2a.plugins import name_of
 
 StrPath = str | os.PathLike[str]
+Model = TypeVar("Model", bound=BaseModel)
 
 
 class Options(TypedDict, total=False):
@@ -54,6 +55,11 @@ class Job:
         """The object that was passed under this name, or else the name itself."""
         return self.objects.get(name, name)
 
+    def varied(self, **options: Unpack[Options]) -> "Job":
+        """The same inputs under further options."""
+        job = make_job(None, self.config.model_dump(), **options)
+        return Job(job.config, self.inputs, self.objects | job.objects)
+
 
 _SETTING_OF = {
     "label_column": "data.label_column",
@@ -64,8 +70,8 @@ _SETTING_OF = {
 }
 
 
-def make_job(train: Data | None, **options: Unpack[Options]) -> Job:
-    """Resolve the options. Later ones win: preset, config, keywords, settings."""
+def make_job(train: Data | None, *bases: Mapping[str, Any], **options: Unpack[Options]) -> Job:
+    """Resolve the options. Later ones win: bases, preset, config, keywords, settings."""
     given: dict[str, Any] = {k: v for k, v in {"train": train, **options}.items() if v is not None}
     if unknown := given.keys() - {"train", *Options.__annotations__}:
         raise L2AError(
@@ -85,8 +91,12 @@ def make_job(train: Data | None, **options: Unpack[Options]) -> Job:
         flags[f"data.{origin}"] = (
             str(Path(given[origin]).expanduser().absolute()) if is_path else None
         )
-    layers = (_preset(given.get("preset", "default")), _file(given.get("config", {})), flags)
-    config = _validate([*layers, given.get("settings", {})])
+    layers = (
+        _preset(given.get("preset", "default")),
+        read_settings(given.get("config", {})),
+        flags,
+    )
+    config = _validate([*bases, *layers, given.get("settings", {})])
     inputs = {
         origin: getattr(config.data, origin) or given.get(origin) for origin in get_args(Origin)
     }
@@ -125,13 +135,18 @@ def _validate(layers: Sequence[Mapping[str, Any]]) -> Config:
     for name, value in known.items():
         section, _, key = name.rpartition(".")
         (nested.setdefault(section, {}) if section else nested)[key] = value
+    return validated(Config, nested)
+
+
+def validated(model: type[Model], content: Mapping[str, Any]) -> Model:
+    """The content as a pydantic model, or an error that names its first bad setting."""
     try:
-        return Config.model_validate(nested)
+        return model.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]
         name = ".".join(map(str, first["loc"]))
         found = "" if isinstance(first["input"], dict) else f", found {first['input']!r}"
-        raise L2AError(f"Bad setting {name}: {first['msg']}{found}.") from None
+        raise L2AError(f"Bad setting {name or 'file'}: {first['msg']}{found}.") from None
 
 
 def _flatten(
@@ -159,7 +174,8 @@ def _preset(name: str) -> Mapping[str, Any]:
     return presets[name]
 
 
-def _file(config: Config | Mapping[str, Any] | StrPath) -> Mapping[str, Any]:
+def read_settings(config: Config | Mapping[str, Any] | StrPath) -> Mapping[str, Any]:
+    """Settings by name, from a YAML file or as they were given."""
     if isinstance(config, Config):
         return config.model_dump(exclude_unset=True)
     if isinstance(config, Mapping):

@@ -10,7 +10,7 @@ from l2a.data.corpus import read_corpus, split_corpus
 from l2a.data.records import Row
 from l2a.data.tables import Data
 from l2a.distillation.supervised import train_on_labels
-from l2a.environment.assembly import Assembly
+from l2a.environment.assembly import Assembly, Materials
 from l2a.models.encoders import load_encoder
 from l2a.models.folding import can_fold, fold
 from l2a.models.network import Network, StockClassifier
@@ -64,9 +64,11 @@ def distill(
 def _prepare(job: Job, stopwatch: Stopwatch) -> tuple[CheckedSelector, Assembly]:
     config = job.config
     corpus = read_corpus(job.inputs, config)
-    validate = config.selection.rewarded_share > 0
+    selector = create_selector(job)
+    validate = selector.rewarded_steps(config) > 0
     corpus = split_corpus(corpus, config, estimate=not corpus.test, validate=validate)
-    selector, assembly = create_selector(job), Assembly(job, corpus, stopwatch)
+    assembly = Assembly(job, Materials.live(job, corpus, stopwatch))
+    corpus.notices += assembly.notices()
     for notice in corpus.notices:
         say(notice)
     return selector, assembly
@@ -79,13 +81,11 @@ def _train(
     steps, board, delivered = config.student.steps, Scoreboard(corpus, task), "student"
 
     with stopwatch.stage("teacher"):
-        recorder.add_losses("teacher", assembly.train_teacher())
+        recorder.add_losses("teacher", assembly.materials.train_teacher(config))
     with stopwatch.stage("baseline"):
         baseline = _train_baseline(assembly, corpus.labelled, recorder)
     with stopwatch.stage("student"):
-        episode = assembly.episode(
-            min(math.ceil(config.selection.rewarded_share * steps), steps - 1)
-        )
+        episode = assembly.episode(selector.rewarded_steps(config))
         with recorder.following(episode, "Selecting and distilling", steps):
             selector.play(episode)
         student = episode.student()

@@ -43,10 +43,16 @@ def create(kind: str, plugin: Any, built_in: Mapping[str, str], config: object) 
         return found.from_config(config) if hasattr(found, "from_config") else found()
 
 
+def source_file(reference: str) -> Path:
+    """The file that `module:Name` or `file.py:Name` is loaded from."""
+    with blamed(f"Loading {reference!r}"):
+        return Path(getattr(_import(reference.rpartition(":")[0]), "__file__", None) or reference)
+
+
 def name_of(plugin: Any) -> str:
     """The reference under which a plug-in is recorded in a run."""
-    if isinstance(plugin, str):
-        return plugin
+    if isinstance(plugin, str | Path):
+        return str(plugin)
     named = plugin if hasattr(plugin, "__qualname__") else type(plugin)
     return f"{named.__module__}:{named.__qualname__}"
 

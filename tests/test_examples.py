@@ -1,13 +1,18 @@
 """Every example, config and reference page is run or compared with the code."""
 
+import json
+import random
 import runpy
 from pathlib import Path
 
 import pytest
 import yaml
+from tiny import make_rows
 
 import l2a
+from l2a.data.writers import write_records
 from l2a.options import all_settings
+from l2a.selection.learning import SHIPPED
 
 ROOT = Path(__file__).parent.parent
 
@@ -37,3 +42,18 @@ def test_the_settings_page_matches_the_code():
     table = runpy.run_path(str(ROOT / "docs/settings_table.py"))["settings_table"]()
     assert table in (ROOT / "docs/configuration.md").read_text(encoding="utf-8"), "run: make docs"
     assert all(field.description for _, _, field in all_settings(l2a.Config()))
+
+
+def test_the_plan_of_the_shipped_policy_runs_and_matches_its_features(tiny, tmp_path):
+    plan = ROOT / "configs/selector/shipped.yaml"
+    for task in yaml.safe_load(plan.read_text())["tasks"]:
+        (path := tmp_path / task["train"]).parent.mkdir(exist_ok=True)
+        write_records(make_rows(50, random.Random(task["train"])), path)
+    changes = {"data": str(tmp_path), "rounds": 1, "workers": 1, "generation.per_parent": 1}
+    changes |= tiny | {"teacher.steps": 1}
+    policy = l2a.train_selector(plan, out=tmp_path / "out", settings=changes).policy
+    shipped = json.loads((SHIPPED / "policy.json").read_text())
+    assert [policy.features, policy.gate.features] == [
+        shipped["features"],
+        shipped["gate_features"],
+    ]

@@ -106,8 +106,8 @@ def test_validation_rows_count_as_labels_for_all_three_models(rows, test_rows, t
     )
     teacher, baseline, student = updates
     validation = {row["text"] for row in rows[1::2]}
-    assert validation <= flat(teacher) & flat(baseline) & flat(student[6:])
-    assert not validation & flat(student[:6])
+    assert validation <= flat(teacher) & flat(baseline) & flat(student[2:])
+    assert not validation & flat(student[:2])
 
 
 def test_matching_source_labels_train_the_teacher_and_not_the_baseline(

@@ -2,14 +2,22 @@ import json
 import random
 import shutil
 import zlib
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from safetensors.torch import load_file
 from tiny import make_episode, make_rows
 
 import l2a
 from l2a import L2AError
+from l2a.environment.features import BUILT_IN
 from l2a.options import make_job
+from l2a.pipeline import _prepare
+from l2a.progress import Stopwatch
+from l2a.selection.learning import SHIPPED
+from l2a.selection.policy import Policy
 from l2a.selection.protocol import create_selector
 
 
@@ -78,6 +86,8 @@ def test_a_saved_policy_is_used_again_frozen_or_learning(
     ("change", "message"),
     [
         ({"features": ["os:abort"]}, "unknown features 'os:abort'"),
+        ({"gate_features": ["luck"]}, "unknown features 'luck'"),
+        ({"gate_features": ["novelty"]}, "damaged or from another policy"),
         ({"selector": "os:abort"}, "holds no policy"),
         ({"hidden": [7]}, "damaged or from another policy"),
         ({"hidden": "wide"}, "make no sense"),
@@ -104,3 +114,135 @@ def test_own_features_and_selectors_come_from_files(rows, tiny, tmp_path):
         l2a.distill(rows, selector=f"{tmp_path}/own.py:Never", settings=settings).metrics["kept"]
         == 0
     )
+
+
+def play(rows, tiny, selector, settings=None, **options):
+    episode, rounds = make_episode(rows, tiny, settings, selector=selector, **options), []
+    apply = episode.apply
+
+    def watched(mask):
+        features = dict(episode.propose().features)
+        rounds.append((features, outcome := apply(mask)))
+        return outcome
+
+    episode.apply, episode.rewarded_steps = watched, 10
+    create_selector(make_job(rows, config=episode.config)).play(episode)
+    return episode, rounds
+
+
+@pytest.mark.parametrize(
+    ("rule", "feature"),
+    [
+        ("confidence", "teacher_certainty"),
+        ("divergence", "divergence"),
+        ("closeness", "closeness"),
+        ("real-first", "real_target"),
+        ("agreement", "teacher_agrees_with_parent"),
+    ],
+)
+def test_a_rule_keeps_the_top_of_its_feature(rows, test_rows, tiny, rule, feature):
+    unlabeled = [row["text"] for row in test_rows] if rule == "real-first" else None
+    _, rounds = play(rows, tiny, rule, unlabeled=unlabeled)
+    assert len({o.kept.all() for _, o in rounds} - {True}) == 1
+    for features, outcome in rounds:
+        values, kept = features[feature], outcome.kept
+        assert values[kept].min(initial=9) >= values[~kept].max(initial=-9)
+        assert rule == "agreement" or outcome.keep_probabilities.sum() == pytest.approx(8)
+
+
+@pytest.mark.parametrize("reference", ["regression", "reward"])
+def test_the_references_follow_the_reward(rows, tiny, reference):
+    def heavy(proposal, episode):
+        return proposal.features["edit_rate"]
+
+    _, rounds = play(rows, tiny, reference, reward=heavy)
+    features, outcome = rounds[8]
+    assert features["edit_rate"][outcome.kept].mean() > np.quantile(features["edit_rate"], 0.7)
+
+
+def test_the_gate_saves_teacher_calls_and_leaves_a_share_to_chance(rows, tiny):
+    def light(proposal, episode):
+        return 0.5 - proposal.features["edit_rate"]
+
+    settings = {
+        "selection.pretrained": False,
+        "student.steps": 120,
+        "generation.pool_size": 2048,
+        "generation.uniform_share": 1,
+    }
+    (gated, rounds), (ungated, all_rounds) = (
+        play(rows, tiny, "ppo", settings | {"selection.gate_share": share}, reward=light)
+        for share in (0.25, 1)
+    )
+    offered = {c.text for _, outcome in rounds for c in outcome.candidates}
+    assert len(offered) == 512 and gated.teacher.calls < 0.5 * ungated.teacher.calls
+    late = {c.text for chunk in gated.stream.pool.chunks[2:] for c in chunk}
+    rates = {
+        c.text: rate
+        for features, outcome in rounds
+        for c, rate in zip(outcome.candidates, features["edit_rate"], strict=True)
+        if c.text in late
+    }
+    usual = np.median([features["edit_rate"] for features, _ in all_rounds])
+    assert 0 < np.mean(np.array(list(rates.values())) > usual) < 0.15
+
+
+def test_the_shipped_policy_is_small_and_drops_wrong_inherited_labels_with_no_validation(
+    rows, tiny
+):
+    assert sum(file.stat().st_size for file in SHIPPED.iterdir()) < 200_000
+    settings = {
+        "student.inherit_labels": True,
+        "generation.label_noise": 0.4,
+        "selection.rewarded_share": 0,
+        "mlm.edit_rate": [0.1, 0.2],
+    }
+    job = make_job(rows, tiny, settings=settings)
+    _, assembly = _prepare(job, Stopwatch())
+    assert not assembly.corpus.validation
+    assembly.materials.train_teacher(job.config)
+    episode, outcomes = assembly.episode(0), []
+    episode.listeners.append(outcomes.append)
+    create_selector(job).play(episode)
+    wrong = np.array([c.label != c.parents[0].label for o in outcomes for c in o.candidates])
+    kept = np.concatenate([outcome.kept for outcome in outcomes])
+    assert wrong.mean() > 0.15 and wrong[kept].mean() < wrong.mean() / 3
+
+
+def test_a_default_run_starts_from_the_shipped_policy_and_logs_each_probability(run):
+    shipped, learnt = (
+        load_file(f / "policy.safetensors") for f in (SHIPPED, run.folder / "selector")
+    )
+    moved = max(float((shipped[k] - learnt[k]).abs().max()) for k in shipped if k != "gate")
+    assert 0 < moved < 0.05
+    samples = pd.read_parquet(run.folder / "samples.parquet")
+    assert samples.keep_probability.between(0, 1).all() and samples.keep_probability.nunique() > 50
+    assert samples.keep_probability.mean() == pytest.approx(samples.kept.mean(), abs=0.08)
+
+
+def test_own_features_widen_the_shipped_policy_without_changing_it():
+    policy = Policy.load(SHIPPED, list(BUILT_IN))
+    wide = policy.widened(["own"])
+    seen = np.random.default_rng(0).normal(size=(9, len(wide.features))).astype(np.float32)
+    assert wide.keep_probabilities(seen) == pytest.approx(
+        policy.keep_probabilities(seen[:, :-1].copy()), abs=1e-6
+    )
+
+
+def test_a_policy_and_a_config_stored_with_no_gate_still_work(rows, tiny):
+    stored = Path(__file__).parent / "stored"
+    policy = Policy.load(stored / "selector", list(BUILT_IN))
+    seen = np.linspace(-1, 1, 26, dtype=np.float32).reshape(2, 13)
+    assert policy.keep_probabilities(seen) == pytest.approx([0.2780, 0.5249], abs=1e-4)
+    options = {"config": stored / "config.yaml", "selector": stored / "selector"}
+    assert l2a.distill(rows, settings=tiny, **options).metrics["kept"] > 0
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[:-9], lambda b: b[:-8] + b"\xff" * 8, lambda b: b""]
+)
+def test_damaged_weights_are_refused(tmp_path, damage):
+    weights = shutil.copytree(SHIPPED, tmp_path / "policy") / "policy.safetensors"
+    weights.write_bytes(damage(weights.read_bytes()))
+    with pytest.raises(L2AError, match="damaged"):
+        create_selector(make_job(None, selector=weights))

@@ -105,6 +105,8 @@ def build_models(folder):
         "modernbert": (hf.ModernBertModel, wordpiece, 32, 2, 2),
         "albert": (hf.AlbertModel, wordpiece, 32, 2, 2),
         "no_attention": (hf.FNetModel, wordpiece, 32, 2, 2),
+        "llama": (hf.LlamaForCausalLM, byte_level, 32, 2, 2),
+        "gpt2": (hf.GPT2LMHeadModel, byte_level, 32, 2, 2),
     }
     for name, (kind, tokenizer, width, depth, heads) in recipes.items():
         config = kind.config_class(

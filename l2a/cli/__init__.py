@@ -6,7 +6,7 @@ import sys
 import typer
 
 from l2a import progress
-from l2a.cli import data_commands, model_commands, train_commands
+from l2a.cli import data_commands, experiment_commands, model_commands, train_commands
 from l2a.errors import L2AError
 
 app = typer.Typer(
@@ -23,6 +23,9 @@ for command in (
     model_commands.evaluate,
     data_commands.augment,
     data_commands.inspect,
+    experiment_commands.compare,
+    experiment_commands.train_selector,
+    experiment_commands.record,
 ):
     app.command()(command)
 

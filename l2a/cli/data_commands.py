@@ -16,6 +16,7 @@ def augment(
     file: File,
     output: Annotated[Path, Option(help="Where to write the new rows: CSV, TSV or JSONL.")],
     generators: flags.Generators = None,
+    unlabeled: Annotated[Path | None, Option(help="Texts for retrieval to search.")] = None,
     per_row: Annotated[int, Option(help="The most new rows for each row.")] = 4,
     text_columns: flags.TextColumns = None,
     label_column: flags.LabelColumn = None,
@@ -34,6 +35,7 @@ def augment(
     records = augmentation.augment(
         file,
         per_row=per_row,
+        unlabeled=unlabeled,
         generator=generators or None,
         text_column=text_columns or None,
         label_column=label_column,

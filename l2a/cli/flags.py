@@ -6,6 +6,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 Run = Annotated[Path, Argument(help="A run folder, or a student folder.")]
+Train = Annotated[Path | None, Argument(help="Labelled rows: CSV, TSV or JSONL.")]
+Validation = Annotated[Path | None, Option(help="Labelled rows to serve the reward.")]
+Unlabeled = Annotated[Path | None, Option(help="Texts from the same domain.")]
+Source = Annotated[Path | None, Option(help="Rows from another domain.")]
 TextColumns = Annotated[
     list[str] | None,
     Option("--text-column", metavar="NAME", help="The column of text. Repeat it to join several."),
@@ -13,7 +17,11 @@ TextColumns = Annotated[
 LabelColumn = Annotated[str | None, Option(metavar="NAME", help="The column of labels.")]
 Generators = Annotated[
     list[str] | None,
-    Option("--generator", metavar="G", help="mlm, module:Name or file.py:Name. May be repeated."),
+    Option(
+        "--generator",
+        metavar="G",
+        help="mlm, lm, crossover, retrieval, module:Name or file.py:Name. May be repeated.",
+    ),
 ]
 Teacher = Annotated[
     str | None, Option(metavar="MODEL", help="An encoder to train, or a tuned classifier.")
@@ -21,7 +29,7 @@ Teacher = Annotated[
 Student = Annotated[str | None, Option(metavar="MODEL", help="The encoder to distil into.")]
 Selector = Annotated[
     str | None,
-    Option(metavar="S", help="ppo, all, random, a saved policy, module:Name or file.py:Name."),
+    Option(metavar="S", help="ppo, all, random, another rule, a saved policy or file.py:Name."),
 ]
 Out = Annotated[Path | None, Option(help="The run folder. By default a new one under runs/.")]
 Preset = Annotated[str, Option(metavar="NAME", help="quick, default, thorough or paper.")]

@@ -1,15 +1,21 @@
-"""The closing table of a run."""
+"""The closing tables of the commands that train."""
 
 import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
-from l2a.pipeline import Result
+if TYPE_CHECKING:
+    from l2a.experiments.policy_training import TrainedSelector
+    from l2a.pipeline import Result
+    from l2a.reporting.comparison import Comparison
 
 
-def print_summary(result: Result) -> None:
+def print_summary(result: "Result") -> None:
     """Print each model's size and scores, and say which rows those come from."""
     metrics, task = result.metrics, result.student.task
     names = task.metric_names if metrics["evaluated_on"] else ()
@@ -25,7 +31,7 @@ def print_summary(result: Result) -> None:
     print(*_remarks(result), sep="\n")
 
 
-def _remarks(result: Result) -> list[str]:
+def _remarks(result: "Result") -> list[str]:
     metrics, rows = result.metrics, result.metrics["student"].get("rows")
     scored = {
         "test": f"Scored on {rows} test rows.",
@@ -49,3 +55,33 @@ def _remarks(result: Result) -> list[str]:
         f"The selector kept {metrics['kept']:,} of {offered:,} offers. Time: {seconds:.0f} s.",
         f'Next: l2a predict {shlex.quote(str(result.folder))} "your text"',
     ]
+
+
+def print_comparison(comparison: "Comparison", folder: Path) -> None:
+    """Print each arm's mean score, its lead over the first, and its costs."""
+    rows, table = comparison.table, Table(box=box.SIMPLE_HEAD)
+    table.add_column("arm", overflow="fold")
+    for heading in (f"{comparison.metric}, %", "gain", "steps", "teacher calls", "seconds"):
+        table.add_column(heading, justify="right")
+    for row in rows:
+        score = f"{100 * row[comparison.metric]:.1f}{_margin(row['margin'])}"
+        gain = "" if row is rows[0] else f"{100 * row['gain']:+.1f}{_margin(row['gain_margin'])}"
+        costs = f"{row['steps']:.0f}", f"{row['teacher_calls']:,.0f}", f"{row['seconds']:.1f}"
+        table.add_row(Text(row["arm"]), score, gain, *costs)
+    Console().print(table)
+    print(f"Seeds: {rows[0]['seeds']}. Intervals are 95%, and gains are paired with the first arm.")
+    print(f"The table, the plot and every curve are in {folder}.")
+
+
+def print_trained_selector(trained: "TrainedSelector") -> None:
+    """Print the frozen policy's scores on the held-out tasks, beside random selection's."""
+    metrics = trained.metrics
+    print(f"Trained by {metrics['algorithm']} on {metrics['decisions']:,} decisions.")
+    for task, scores in metrics["held_out"].items():
+        both = (f"{name} {point['score']:.1%}" for name, point in scores.items())
+        print(f"Held-out task {task}, one seed: {', '.join(both)}")
+    print(f"Next: l2a train FILE --selector {shlex.quote(str(trained.folder))}")
+
+
+def _margin(margin: float | None) -> str:
+    return "" if margin is None else f" ± {100 * margin:.1f}"

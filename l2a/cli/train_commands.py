@@ -3,18 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from l2a.cli import flags
 from l2a.demo import TEST, TRAIN
 
 
 def train(
-    train: Annotated[Path | None, Argument(help="Labelled rows: CSV, TSV or JSONL.")] = None,
+    train: flags.Train = None,
     test: Annotated[Path | None, Option(help="Labelled rows for the final score alone.")] = None,
-    validation: Annotated[Path | None, Option(help="Labelled rows to serve the reward.")] = None,
-    unlabeled: Annotated[Path | None, Option(help="Texts from the same domain.")] = None,
-    source: Annotated[Path | None, Option(help="Rows from another domain.")] = None,
+    validation: flags.Validation = None,
+    unlabeled: flags.Unlabeled = None,
+    source: flags.Source = None,
     out: flags.Out = None,
     teacher: flags.Teacher = None,
     student: flags.Student = None,

@@ -26,6 +26,8 @@ class Corpus:
     train: list[Row]
     validation: list[Row] = field(default_factory=list)
     held_out: list[Row] = field(default_factory=list)
+    #: Rows that serve the reward in place of `validation`, and that no model ever learns.
+    judges: list[Row] = field(default_factory=list)
     test: list[Row] = field(default_factory=list)
     unlabeled: list[Row] = field(default_factory=list)
     source: list[Row] = field(default_factory=list)
@@ -51,7 +53,7 @@ def read_corpus(inputs: Mapping[Origin, Data], config: Config) -> Corpus:
     readings = {"train": train}
     for origin, data in inputs.items():
         if origin != "train":
-            readings[origin] = _read_further(data, origin, columns, list(train.label_counts))
+            readings[origin] = read_further(data, origin, columns, list(train.label_counts))
     rows = {origin: reading.rows for origin, reading in readings.items()}
     own = rows["train"] + rows.get("validation", [])
     corpus = Corpus(
@@ -94,7 +96,7 @@ def split_corpus(corpus: Corpus, config: Config, *, estimate: bool, validate: bo
             "There are too few distinct texts to spare one for validation. Label more rows, or"
             " check that the label column holds classes."
         )
-    labelled = text_keys(train + validation + held_out)
+    labelled = text_keys(train + validation + held_out + corpus.judges)
     return replace(
         corpus,
         train=train,
@@ -105,7 +107,8 @@ def split_corpus(corpus: Corpus, config: Config, *, estimate: bool, validate: bo
     )
 
 
-def _read_further(data: Data, origin: Origin, like: Columns, labels: list[str]) -> Reading:
+def read_further(data: Data, origin: Origin, like: Columns, labels: list[str]) -> Reading:
+    """Read an input besides the training data, whose columns and labels are tried first."""
     scored = origin in ("validation", "test")
     table = read_table(data, f"the {origin} data")
     columns = Columns(find_text_columns(table, remembered_text(table, like)), None)

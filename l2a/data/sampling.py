@@ -2,20 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from l2a.data.records import Row
+
+T = TypeVar("T")
+
+
+def by_label(rows: Sequence[Row]) -> dict[str | None, list[Row]]:
+    """The rows of each label, in their order."""
+    classes: dict[str | None, list[Row]] = defaultdict(list)
+    for row in rows:
+        classes[row.label].append(row)
+    return dict(classes)
 
 
 class RowSampler:
     """Draws classes evenly and several rows of each, so that a batch holds like pairs."""
 
     def __init__(self, rows: Sequence[Row]) -> None:
-        by_label: dict[str | None, list[Row]] = defaultdict(list)
-        for row in rows:
-            by_label[row.label].append(row)
-        self._classes = list(by_label.values())
+        self._classes = list(by_label(rows).values())
 
     def draw(self, count: int, rng: np.random.Generator) -> list[Row]:
         """Exactly `count` rows. A class repeats its rows only if it has too few."""
@@ -27,6 +35,10 @@ class RowSampler:
             picks = rng.choice(len(rows), min(share, len(rows)), replace=False)
             drawn += [rows[pick] for pick in np.resize(picks, share)]
         return drawn
+
+
+def shuffled(items: Sequence[T], rng: np.random.Generator) -> list[T]:
+    return [items[index] for index in rng.permutation(len(items))]
 
 
 def at_most(rows: Sequence[Row], count: int, rng: np.random.Generator) -> list[Row]:

@@ -32,17 +32,21 @@ class Batch:
 
     @classmethod
     def taught(
-        cls, rows: Sequence[Row], samples: Sequence[str], task: Task, teacher: Teacher
+        cls,
+        rows: Sequence[Row],
+        samples: Sequence[str],
+        task: Task,
+        teacher: Teacher,
+        inherited: Sequence[str | None] = (),
     ) -> Self:
-        """Labelled rows followed by samples that only the teacher labels."""
+        """Labelled rows followed by samples, which the teacher labels unless they inherit one."""
         texts = [*(row.text for row in rows), *samples]
+        labels = [*(row.label for row in rows), *(inherited or [None] * len(samples))]
         outputs = teacher.label(texts)
-        targets = task.soften(outputs.logits)
-        if rows:
-            targets[: len(rows)] = task.targets([row.label for row in rows])
-        return cls(
-            texts, targets, torch.arange(len(texts), device=targets.device) < len(rows), outputs
-        )
+        softened = task.soften(outputs.logits)
+        labelled = torch.tensor([label is not None for label in labels], device=softened.device)
+        targets = torch.where(labelled[:, None], task.targets(labels).to(softened), softened)
+        return cls(texts, targets, labelled, outputs)
 
 
 @dataclass(frozen=True)

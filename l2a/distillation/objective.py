@@ -51,7 +51,7 @@ def distillation_objective(
     def view() -> TokenView:
         return TokenView(student, teacher, settings.teacher_layers, settings.attention > 0)
 
-    widths = student.head.in_features, teacher.network.head.in_features
+    widths = student.head.in_features, teacher.width
     makers: dict[str, Callable[[], Loss]] = {
         "labels": lambda: LabelLoss(task),
         "logits": lambda: LogitLoss(task, settings.temperature),

@@ -6,16 +6,15 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
-from l2a import plugins
 from l2a.config import Config
 from l2a.data.corpus import Corpus
 from l2a.data.records import Row
 from l2a.data.sampling import RowSampler, at_most
 from l2a.distillation.batch import Batch
 from l2a.distillation.learner import Learner
+from l2a.environment.candidates import Candidate
 from l2a.environment.features import Feature
 from l2a.environment.rewards import CheckedReward
 from l2a.environment.rounds import Outcome, Proposal, Values
@@ -43,7 +42,7 @@ class _Position:
     rows: tuple[Row, ...]
     round: int = 0
     step: int = 0
-    queue: tuple[str, ...] = ()
+    queue: tuple[Candidate, ...] = ()
     recently_kept: tuple[str, ...] = ()
 
 
@@ -97,7 +96,8 @@ class Episode:
 
     @property
     def validation(self) -> Sequence[Row]:
-        return self.corpus.validation
+        """The rows that serve the reward."""
+        return self.corpus.judges or self.corpus.validation
 
     @property
     def recently_kept(self) -> Sequence[str]:
@@ -120,19 +120,15 @@ class Episode:
             raise L2AError("The episode is over. Reset it to start another.")
         if self._proposal is None:
             candidates = self.stream.take(self.config.selection.offered)
-            batch = Batch.taught([], [c.text for c in candidates], self.task, self.teacher)
-            assert batch.teacher
-            with torch.no_grad():
-                # The per-sample reward reuses this pass, and its differences need float32.
-                student = self.learner.outputs(
-                    batch.texts, exact=self.rewarded and self.reward.per_sample
-                )
-            proposal = Proposal(candidates, batch, batch.teacher, student)
-            for name, feature in self.features.items():
-                with plugins.blamed(title := f"The feature {name!r}"):
-                    proposal.features[name] = proposal.one_each(feature(proposal, self), title)
-            self._proposal = proposal
+            # The per-sample reward reuses the student's pass, and its differences need float32.
+            exact = self.rewarded and self.reward.per_sample
+            self._proposal = Proposal(candidates, self, exact=exact)
         return self._proposal
+
+    def batch(self, rows: Sequence[Row], candidates: Sequence[Candidate]) -> Batch:
+        """Labelled rows and candidates, with the targets that the student would learn."""
+        inherited = [c.label for c in candidates] if self.config.student.inherit_labels else []
+        return Batch.taught(rows, [c.text for c in candidates], self.task, self.teacher, inherited)
 
     def worth(self) -> Values:
         """What keeping each proposed candidate pays. Dropping it pays the negative."""
@@ -149,12 +145,16 @@ class Episode:
         rewarded = self.rewarded
         rewards = np.where(kept, 1, -1) * self.worth() if rewarded else None
         before = self.reward.measure(self) if rewarded else 0.0
-        losses = self._train(tuple(compress(proposal.batch.texts, kept)))
-        change = self.reward.measure(self) - before if rewarded else 0.0
+        if rewarded and self.reward.per_sample:
+            self.stream.pool.yields.credit(proposal.candidates, self.worth())
         labels = self.task.decode(proposal.teacher.logits)
-        outcome = Outcome(
-            self._at.round, self.step, proposal.candidates, labels, kept, losses, rewards, change
-        )
+        chances = proposal.keep_probabilities
+        if chances is not None:
+            chances = proposal.one_each(chances, "A selector's keep_probabilities")
+        losses = self._train(tuple(compress(proposal.candidates, kept)))
+        change = self.reward.measure(self) - before if rewarded else 0.0
+        decisions = proposal.candidates, labels, kept, chances
+        outcome = Outcome(self._at.round, self.step, *decisions, losses, rewards, change)
         self._at, self._proposal = replace(self._at, round=self._at.round + 1), None
         if rewarded and not self.rewarded:
             self._release_validation()
@@ -179,14 +179,18 @@ class Episode:
         loss = self.task.label_loss(logits, self.task.targets(labels).to(logits)).mean()
         return self.task.metrics(self.task.decode(logits), labels) | {"loss": float(loss)}
 
-    def student(self) -> Student:
+    def network(self) -> Network:
         """A copy of the last finished student, or else of the current one, with its head fitted."""
         network = (
             self.learner.network if self.done else self._finished or self.learner.network
         ).clone()
-        rows = list(dict.fromkeys([*self.rows, *self.validation]))
+        rows = list(dict.fromkeys([*self.rows, *self.corpus.validation]))
         fit_head(network, self.task, rows, self.config.student.refit_share)
-        return Student(fold(network), self.task, self.corpus.columns)
+        return network
+
+    def student(self) -> Student:
+        """That network in the form in which it is saved."""
+        return Student(fold(self.network()), self.task, self.corpus.columns)
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of all that is needed to go on from here."""
@@ -204,15 +208,15 @@ class Episode:
     def _begin(self, seed: int) -> None:
         self._at = _Position(seed, self.config.student.steps, tuple(self.corpus.train))
         self._proposal = self._validation_logits = None
-        self.stream.reset(seed, self.validation)
+        self.stream.reset(seed, self.corpus.validation)
         if not self.rewarded:
             self._release_validation()
 
     def _release_validation(self) -> None:
-        self._at = replace(self._at, rows=(*self.rows, *self.validation))
+        self._at = replace(self._at, rows=(*self.rows, *self.corpus.validation))
         self.stream.release()
 
-    def _train(self, kept: tuple[str, ...]) -> list[dict[str, float]]:
+    def _train(self, kept: tuple[Candidate, ...]) -> list[dict[str, float]]:
         """Take a step for each full batch of kept samples, and at least one step.
 
         Labelled rows fill a short batch, so every selector gets the same steps of the same size.
@@ -224,9 +228,8 @@ class Episode:
             samples, queue = queue[: settings.samples], queue[settings.samples :]
             rng = generator_for(at.seed, f"update {step}")
             rows = sampler.draw(settings.batch_size + settings.samples - len(samples), rng)
-            batch = Batch.taught(rows, samples, self.task, self.teacher)
-            losses.append(self.learner.update(batch, self._schedule(step), rng))
-        recent = (at.recently_kept + kept)[-_REFERENCE_TEXTS:]
+            losses.append(self.learner.update(self.batch(rows, samples), self._schedule(step), rng))
+        recent = (*at.recently_kept, *(c.text for c in kept))[-_REFERENCE_TEXTS:]
         self._at = replace(at, step=at.step + len(losses), queue=queue, recently_kept=recent)
         self._validation_logits = None
         return losses

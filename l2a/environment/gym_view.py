@@ -1,5 +1,6 @@
 """`l2a/Select-v0`: one step is one candidate."""
 
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 import gymnasium
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 from l2a.data.tables import Data
 from l2a.environment.assembly import open_episode
 from l2a.environment.episode import Episode
-from l2a.environment.features import LIMIT, observe
+from l2a.environment.features import LIMIT, known_features, observe
+from l2a.environment.recording import Recording
 from l2a.errors import L2AError
-from l2a.options import Options, make_job
+from l2a.options import Options, StrPath, make_job
 
 Observation = NDArray[np.float32]
 
@@ -21,18 +23,29 @@ def observation_space(features: int) -> spaces.Space[Any]:
     return spaces.Box(-LIMIT, LIMIT, (features,), np.float32)
 
 
-def as_episode(train: Data | Episode, options: Options) -> Episode:
-    return train if isinstance(train, Episode) else open_episode(make_job(train, **options))
+def as_episode(train: Data | Episode | None, pool: StrPath | None, options: Options) -> Episode:
+    if pool is None:
+        return train if isinstance(train, Episode) else open_episode(make_job(train, **options))
+    if train is not None:
+        raise L2AError("A recorded pool has its own rows. Leave out 'train'.")
+    recording = Recording(pool)
+    return recording.episode(recording.job(**options))
 
 
 class SelectEnv(gymnasium.Env[Observation, np.int64]):
     """Keep (1) or drop (0) each candidate. The student trains when a round has been decided."""
 
     def __init__(
-        self, train: Data | Episode, render_mode: None = None, **options: Unpack[Options]
+        self,
+        train: Data | Episode | None = None,
+        render_mode: None = None,
+        feature_names: Sequence[str] | None = None,
+        pool: StrPath | None = None,
+        **options: Unpack[Options],
     ) -> None:
-        self.episode = as_episode(train, options)
-        self.feature_names = list(self.episode.features)
+        self.episode = as_episode(train, pool, options)
+        features = self.episode.features
+        self.feature_names = known_features(feature_names or [*features], features)
         self.observation_space = observation_space(len(self.feature_names))
         self.action_space = spaces.Discrete(2)
         self._decisions: list[bool] = []

@@ -1,68 +1,46 @@
-"""The candidates of a run, made a chunk at a time and only when they are needed."""
+"""The candidates of an episode, drawn from the supplies a chunk at a time as they are needed."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby, islice
-
-import numpy as np
+import copy
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 from l2a.config import Config
 from l2a.data.corpus import Corpus
-from l2a.data.records import Row, folded
+from l2a.data.records import folded
 from l2a.data.splits import text_keys
-from l2a.generators.protocol import CheckedGenerator, Request
+from l2a.environment.candidates import REAL, Candidate, Kind
+from l2a.environment.mixing import Yields
+from l2a.environment.supply import Supply
 from l2a.progress import Stopwatch
 from l2a.randomness import generator_for
 
-#: Stands for the generator of an unlabelled or source text that is offered as it is.
-REAL = "real"
 _CHUNK = 512
-_PARENTS_A_CALL = 32
-# A supply ends once this many parents in a row, or all it has twice over, gave nothing new.
-_BARREN_PARENTS = 256
-
-
-@dataclass(frozen=True, slots=True)
-class Candidate:
-    """A text that the student might learn from, and the rows that it was made of."""
-
-    text: str
-    generator: str
-    parents: tuple[Row, ...]
-
 
 #: From the names of the open supplies, such as ("mlm", "source"), to their shares of a chunk.
 Mixer = Callable[[Sequence[tuple[str, str]]], Sequence[float]]
 
 
-def uniform_mixer(supplies: Sequence[tuple[str, str]]) -> list[float]:
-    return [1 / len(supplies)] * len(supplies)
-
-
 class Pool:
-    """Outlives episodes, so that each text is generated once and a seed can be replayed."""
+    """No text in it repeats another, or a labelled row."""
 
     def __init__(
-        self,
-        corpus: Corpus,
-        generators: Sequence[CheckedGenerator],
-        config: Config,
-        stopwatch: Stopwatch,
+        self, corpus: Corpus, supplies: Mapping[Kind, Supply], config: Config, stopwatch: Stopwatch
     ) -> None:
-        self.mixer: Mixer = uniform_mixer
+        self.mixer: Mixer = self._by_yield
+        self._settings, self._seed, self._stopwatch = config.generation, config.seed, stopwatch
+        self._supplies = {kind: supply for kind, supply in supplies.items() if self._wants(kind)}
+        self._labelled = text_keys(corpus.labelled + corpus.held_out + corpus.judges)
+        self._labels = sorted({str(row.label) for row in corpus.labelled})
+        self.reset()
+
+    def reset(self) -> None:
         self.chunks: list[list[Candidate]] = []
-        self._settings, self._stopwatch = config.generation, stopwatch
-        self._rng = generator_for(config.seed, "pool")
-        self._window = config.data.max_length
-        self._withheld = set(corpus.validation)
-        self._seen = text_keys(corpus.labelled + corpus.held_out)
-        self._supplies: dict[tuple[str, str], Iterator[Candidate]] = {}
-        groups = {"train": corpus.labelled, "unlabeled": corpus.unlabeled, "source": corpus.source}
-        for group, rows in groups.items():
-            if rows and group != "train":
-                self._supplies[REAL, group] = self._real(rows)
-            for generator in generators if rows else ():
-                self._supplies[generator.name, group] = self._generated(rows, generator)
+        self.yields = Yields(self._settings.uniform_share)
+        #: How many candidates were drawn from each supply.
+        self.drawn = Counter[Kind]()
+        self._open, self._seen = list(self._supplies), set(self._labelled)
 
     def chunk(self, index: int) -> list[Candidate]:
         """The chunk at this index, which is empty once the budget or the supplies are spent."""
@@ -75,47 +53,64 @@ class Pool:
             self.chunks.append(chunk)
         return self.chunks[index]
 
+    def state_dict(self) -> dict[str, Any]:
+        state = {name: copy.copy(getattr(self, name)) for name in ("chunks", "drawn", "_open")}
+        return state | {"_seen": set(self._seen), "yields": copy.deepcopy(self.yields)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # Copied again, so that the caller's state can be loaded twice.
+        vars(self).update(self.state_dict())
+
+    def _wants(self, kind: Kind) -> bool:
+        if kind.generator == REAL:
+            return kind.group in self._settings.real
+        return kind.generator in self._settings.generators and kind.group in self._settings.parents
+
     def _mix(self, size: int) -> list[Candidate]:
-        chunk: list[Candidate] = []
-        while self._supplies and len(chunk) < size:
-            names = list(self._supplies)
-            counts = self._rng.multinomial(size - len(chunk), self.mixer(names))
-            for name, count in zip(names, counts, strict=True):
-                drawn = list(islice(self._supplies[name], count))
-                chunk += drawn
+        chunk, rng = list[Candidate](), generator_for(self._seed, f"pool {len(self.chunks)}")
+        while self._open and len(chunk) < size:
+            shares = self._shares()
+            counts = rng.multinomial(size - len(chunk), list(shares.values()))
+            for kind, count in zip(shares, counts.tolist(), strict=True):
+                drawn = self._supplies[kind].between(self.drawn[kind], self.drawn[kind] + count)
+                self.drawn[kind] += len(drawn)
+                chunk += [self._noisy(one) for one in drawn if self._is_new(one.text)]
                 if len(drawn) < count:
-                    del self._supplies[name]
+                    self._open.remove(kind)
         return chunk
 
-    def _real(self, rows: Sequence[Row]) -> Iterator[Candidate]:
-        shuffled = (rows[index] for index in self._rng.permutation(len(rows)))
-        return (Candidate(row.text, REAL, (row,)) for row in shuffled if self._is_new(row.text))
+    def _shares(self) -> dict[Kind, float]:
+        """The mixer shares a chunk among the supplies, and their yields among each one's bands."""
+        bands, shares = self._bands(), dict[Kind, float]()
+        for kinds, share in zip(bands.values(), self.mixer(list(bands)), strict=True):
+            within = self.yields.shares([[k] for k in kinds], [1] * len(kinds), [0] * len(kinds))
+            shares |= dict(zip(kinds, share * within, strict=True))
+        return shares
 
-    def _generated(self, rows: Sequence[Row], generator: CheckedGenerator) -> Iterator[Candidate]:
-        barren = 0
-        for parents in self._parent_batches(rows):
-            request = Request(parents, self._settings.per_row, self._rng, most_tokens=self._window)
-            new = [
-                Candidate(text, generator.name, (parent,))
-                for parent, texts in zip(parents, generator.generate(request), strict=True)
-                for text in texts
-                if self._is_new(text)
-            ]
-            yield from new
-            barren = 0 if new else barren + len(parents)
-            if barren >= min(2 * len(rows), _BARREN_PARENTS):
-                return
+    def _bands(self) -> dict[tuple[str, str], list[Kind]]:
+        bands = defaultdict(list)
+        for kind in self._open:
+            bands[kind.generator, kind.group].append(kind)
+        return bands
 
-    def _parent_batches(self, rows: Sequence[Row]) -> Iterator[list[Row]]:
-        while True:
-            order = self._rng.permutation(len(rows))
-            for indices in np.array_split(order, -(-len(rows) // _PARENTS_A_CALL)):
-                # A generator may blend the rows of one call, so validation rows get their own.
-                withheld = self._withheld.__contains__
-                batch = sorted((rows[index] for index in indices), key=withheld)
-                yield from (list(part) for _, part in groupby(batch, withheld))
+    def _by_yield(self, names: Sequence[tuple[str, str]]) -> list[float]:
+        bands, weight = self._bands(), self._settings.weights.get
+        options = [bands[name] for name in names]
+        weights = [weight(generator, 1) * weight(group, 1) for generator, group in names]
+        costs = [self._supplies[kinds[0]].cost for kinds in options]
+        return list(self.yields.shares(options, weights, costs))
 
     def _is_new(self, text: str) -> bool:
         count = len(self._seen)
         self._seen.add(folded(text))
         return len(self._seen) > count
+
+    def _noisy(self, candidate: Candidate) -> Candidate:
+        if not (self._settings.label_noise and candidate.label):
+            return candidate
+        rng = generator_for(self._seed, candidate.text)
+        if rng.random() >= self._settings.label_noise:
+            return candidate
+        wrong = [label for label in self._labels if label != candidate.label]
+        return replace(candidate, label=wrong[rng.integers(len(wrong))])

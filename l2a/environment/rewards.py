@@ -19,6 +19,7 @@ from l2a.data.sampling import at_most
 from l2a.distillation.batch import Anchors, Batch
 from l2a.environment.rounds import Proposal, Values
 from l2a.errors import L2AError, listing
+from l2a.options import Job
 from l2a.tasks.protocol import Task
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 BUILT_IN = {
     "sample": "l2a.environment.rewards:SampleReward",
     "metric": "l2a.environment.rewards:MetricReward",
+    "shuffled": "l2a.environment.rewards:shuffled_reward",
 }
 _NUDGE = 0.002
 _MOST_ROWS = 64
@@ -41,8 +43,11 @@ class SampleReward:
 
     def worth(self, proposal: Proposal, episode: "Episode") -> Values:
         """Centred ranks from -1 to 1, as the gains themselves span orders of magnitude."""
-        ranks: Values = rankdata(self.gains(proposal, episode).cpu().numpy())
-        return (2 * ranks - len(ranks) - 1) / len(ranks)
+        ranks = _centred_ranks(self.gains(proposal, episode).cpu().numpy())
+        # One step cannot show that real texts cover the target domain, and variants do not.
+        bonus = episode.config.selection.real_bonus * proposal.features["real_target"]
+        # A wrong label's gradient is large and its sign noisy, so the teacher's doubt puts it last.
+        return _centred_ranks(ranks + bonus + 2 * proposal.features["teacher_backs_inherited"])
 
     def gains(self, proposal: Proposal, episode: "Episode") -> Tensor:
         learner, batch = episode.learner, proposal.batch
@@ -55,6 +60,11 @@ class SampleReward:
                 after = learner.objective(learner.outputs(batch.texts, exact=True), batch, anchors)
         gains: Tensor = (after["total"] - before) / _NUDGE
         return gains
+
+
+def shuffled_reward(proposal: Proposal, episode: "Episode") -> Values:
+    """A control: the ranks that the sample reward pays, dealt out at random."""
+    return _centred_ranks(episode.rng("shuffled").permutation(len(proposal.candidates)))
 
 
 class MetricReward:
@@ -115,12 +125,25 @@ class CheckedReward:
         return score
 
 
+def create_reward(job: Job, task: Task) -> CheckedReward:
+    name = job.config.selection.reward
+    reward = plugins.create("reward", job.plugin(name), BUILT_IN, job.config)
+    if isinstance(reward, MetricReward):
+        reward.check(task)
+    return CheckedReward(name, reward)
+
+
 def anchors_of(episode: "Episode") -> Anchors:
     """The labelled rows against which this round's candidates are scored."""
     network = episode.learner.network
     rows = at_most(episode.rows, _MOST_ROWS // 2, episode.rng("anchors"))
     batch = Batch.of_rows(rows, episode.task, network.device.torch)
     return Anchors(network.infer(batch.texts).embeddings, batch.targets)
+
+
+def _centred_ranks(values: Any) -> Values:
+    ranks: Values = rankdata(values)
+    return (2 * ranks - len(ranks) - 1) / len(ranks)
 
 
 def _validation_gradient(episode: "Episode", weights: Sequence[Tensor]) -> Sequence[Tensor]:

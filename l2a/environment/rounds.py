@@ -1,33 +1,62 @@
 """One round of an episode: what is offered, and what came of it."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from l2a import plugins
 from l2a.distillation.batch import Batch
-from l2a.environment.pool import Candidate
+from l2a.environment.candidates import Candidate
 from l2a.errors import L2AError
 from l2a.models.network import Outputs
+
+if TYPE_CHECKING:
+    from l2a.environment.episode import Episode
 
 Values = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 
-@dataclass
 class Proposal:
-    """The candidates awaiting a decision, as the teacher and the current student see them."""
+    """Candidates as the teacher and the current student see them.
 
-    candidates: list[Candidate]
-    batch: Batch
-    teacher: Outputs
-    student: Outputs
-    #: Each feature's raw values, by name.
-    features: dict[str, Values] = field(default_factory=dict)
-    #: What keeping each candidate pays, and dropping it costs, once the reward has been asked.
-    worth: Values | None = None
+    Each view is computed on first use, so that a selector pays only for what it reads.
+    """
+
+    def __init__(
+        self, candidates: list[Candidate], episode: "Episode", *, exact: bool = False
+    ) -> None:
+        self.candidates, self._episode, self._exact = candidates, episode, exact
+        self._values: dict[str, Values] = {}
+        #: What keeping each candidate pays, and dropping it costs, once the reward has been asked.
+        self.worth: Values | None = None
+        #: A selector may set each candidate's chance of being kept, for the record.
+        self.keep_probabilities: Any = None
+
+    @cached_property
+    def batch(self) -> Batch:
+        return self._episode.batch([], self.candidates)
+
+    @property
+    def teacher(self) -> Outputs:
+        assert self.batch.teacher
+        return self.batch.teacher
+
+    @cached_property
+    def student(self) -> Outputs:
+        texts = [candidate.text for candidate in self.candidates]
+        with torch.no_grad():
+            return self._episode.learner.outputs(texts, exact=self._exact)
+
+    @property
+    def features(self) -> Mapping[str, Values]:
+        """Each feature's raw values, by name."""
+        return _Features(self, self._episode, self._values)
 
     def one_each(self, values: Any, source: str) -> Values:
         """Check that a plug-in gave one finite number for each candidate."""
@@ -41,6 +70,27 @@ class Proposal:
         return array
 
 
+@dataclass(eq=False, repr=False)
+class _Features(Mapping[str, Values]):
+    proposal: Proposal
+    episode: "Episode"
+    computed: dict[str, Values]
+
+    def __getitem__(self, name: str) -> Values:
+        if name not in self.computed:
+            feature = self.episode.features[name]
+            with plugins.blamed(title := f"The feature {name!r}"):
+                values = feature(self.proposal, self.episode)
+                self.computed[name] = self.proposal.one_each(values, title)
+        return self.computed[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.episode.features)
+
+    def __len__(self) -> int:
+        return len(self.episode.features)
+
+
 @dataclass(frozen=True)
 class Outcome:
     """The decisions of a round, with the updates and rewards that followed."""
@@ -51,8 +101,15 @@ class Outcome:
     candidates: list[Candidate]
     teacher_labels: list[str]
     kept: Mask
+    #: Each candidate's chance of being kept, if the selector stated it.
+    keep_probabilities: Values | None
     losses: list[dict[str, float]]
     #: Each decision's own reward, or None once rewards have stopped.
     rewards: Values | None
     #: The change across the round's updates, which all its decisions share.
     change: float = 0.0
+
+    @property
+    def paid(self) -> Values:
+        """All that each decision earned."""
+        return self.change + (np.zeros(len(self.kept)) if self.rewards is None else self.rewards)

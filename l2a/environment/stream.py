@@ -5,11 +5,13 @@ from itertools import compress
 from typing import Any
 
 from l2a.data.records import Row
-from l2a.environment.pool import Candidate, Pool
+from l2a.data.sampling import shuffled
+from l2a.environment.candidates import Candidate
+from l2a.environment.pool import Pool
 from l2a.errors import L2AError
 from l2a.randomness import generator_for
 
-#: Says which candidates go on to the teacher. The others wait for the next pass over the pool.
+#: Says which candidates go on to the teacher. It sees the others again with the next ones.
 Gate = Callable[[Sequence[Candidate]], Iterable[bool]]
 
 
@@ -27,13 +29,16 @@ class CandidateStream:
 
     def reset(self, seed: int, withheld: Iterable[Row]) -> None:
         """Start again. Nothing made from the `withheld` rows is offered until `release`."""
+        self.pool.reset()
         self._seed, self._refills = seed, 0
         self._withheld = frozenset(withheld)
         self._queue: list[Candidate] = []
         self._waiting: list[Candidate] = []
+        self._blocked: list[Candidate] = []
 
     def release(self) -> None:
-        self._queue = self._shuffled(self._queue + self._waiting)
+        if self._waiting:
+            self._queue = self._shuffled(self._queue + self._admit(self._blocked + self._waiting))
         self._withheld, self._waiting = frozenset(), []
 
     def take(self, count: int) -> list[Candidate]:
@@ -43,31 +48,42 @@ class CandidateStream:
         return taken
 
     def state_dict(self) -> dict[str, Any]:
-        queues = {"queue": list(self._queue), "waiting": list(self._waiting)}
-        return {"seed": self._seed, "refills": self._refills, "withheld": self._withheld, **queues}
+        return {
+            "seed": self._seed,
+            "refills": self._refills,
+            "withheld": self._withheld,
+            "queue": list(self._queue),
+            "waiting": list(self._waiting),
+            "blocked": list(self._blocked),
+            "pool": self.pool.state_dict(),
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.reset(state["seed"], state["withheld"])
-        self._refills = state["refills"]
-        self._queue, self._waiting = list(state["queue"]), list(state["waiting"])
+        self.pool.load_state_dict(state["pool"])
+        self._refills, self._queue = state["refills"], list(state["queue"])
+        self._waiting, self._blocked = list(state["waiting"]), list(state["blocked"])
 
     def _refill(self) -> list[Candidate]:
         fresh = self.pool.chunk(self._refills)
         self._refills += 1
         self._waiting += [candidate for candidate in fresh if not self._is_free(candidate)]
-        candidates = fresh or [candidate for chunk in self.pool.chunks for candidate in chunk]
-        free = self._shuffled(list(filter(self._is_free, candidates)))
-        passed = list(compress(free, self.gate(free)))
+        candidates = self._blocked + fresh if fresh else [c for p in self.pool.chunks for c in p]
+        passed = self._admit(list(filter(self._is_free, candidates)))
         if not passed and not fresh:
             raise L2AError(
                 "There are no candidates to select from: the generators made no new text from the"
                 " training rows. Choose another --generator, or give --unlabeled text."
             )
-        return passed
+        return self._shuffled(passed)
+
+    def _admit(self, candidates: list[Candidate]) -> list[Candidate]:
+        passes = list(self.gate(candidates)) if candidates else []
+        self._blocked = [c for c, passed in zip(candidates, passes, strict=True) if not passed]
+        return list(compress(candidates, passes))
 
     def _is_free(self, candidate: Candidate) -> bool:
         return self._withheld.isdisjoint(candidate.parents)
 
     def _shuffled(self, candidates: list[Candidate]) -> list[Candidate]:
-        order = generator_for(self._seed, f"stream {self._refills}").permutation(len(candidates))
-        return [candidates[index] for index in order]
+        return shuffled(candidates, generator_for(self._seed, f"stream {self._refills}"))

@@ -18,6 +18,9 @@ _MOST_CACHED_SLOTS = 150_000
 class MaskedLMGenerator:
     """Draws any number of variants of a text from one table of candidate words."""
 
+    graded = True
+    cost = 0.1
+
     def __init__(
         self, model: Any, tokenizer: Any, settings: MaskedLMSettings, device: Device
     ) -> None:
@@ -48,15 +51,18 @@ class MaskedLMGenerator:
         for row, slot in zip(logits, slots, strict=True):
             row[: len(slot.words)] = slot.logits / self.settings.temperature
         variants: dict[str, None] = {}
+        lowest, highest = np.interp(request.strength, (0, 1), self.settings.edit_rate)
         # A short text may have fewer variants than were asked for, so the attempts are bounded.
         for _ in range(4 * request.per_row + 8):
-            variants[self._draw(text, slots, logits, request.rng)] = None
+            rate = request.rng.uniform(lowest, highest)
+            variants[self._draw(text, slots, logits, rate, request.rng)] = None
             if len(variants) == request.per_row:
                 break
         return list(variants)
 
-    def _draw(self, text: str, slots: list[Slot], logits: Any, rng: np.random.Generator) -> str:
-        rate = rng.uniform(*self.settings.edit_rate)
+    def _draw(
+        self, text: str, slots: list[Slot], logits: Any, rate: float, rng: np.random.Generator
+    ) -> str:
         chosen = rng.permutation(len(slots))[: max(1, round(rate * len(slots)))]
         # The largest logit after Gumbel noise is a draw from the softmax.
         picks = (logits[chosen] + rng.gumbel(size=(len(chosen), logits.shape[1]))).argmax(axis=1)

@@ -37,6 +37,11 @@ def free_words(text: str) -> list[Span]:
     return [Span(*match.span()) for match in _FREE_WORD.finditer(text)]
 
 
+def word_starts(text: str) -> list[int]:
+    """Where each word begins. In Chinese and Japanese, each character counts as one."""
+    return [match.start() for match in _TOKEN.finditer(text)]
+
+
 def spaceless_runs(text: str) -> list[Span]:
     """The stretches of Chinese or Japanese outside web addresses."""
     blanked = _ADDRESS.sub(lambda match: " " * len(match[0]), text)
@@ -78,6 +83,12 @@ def script_of(word: str) -> str:
 def is_negation(word: str) -> bool:
     """Whether adding or removing this English or Chinese word may turn the meaning round."""
     return word.casefold() in _NEGATIONS or not _SPACELESS_NEGATIONS.isdisjoint(word)
+
+
+def has_negation(text: str) -> bool:
+    """Whether the text holds a negation, also as a contraction."""
+    words = regex.findall(r"\w+", regex.sub("(?i)n['’]t", " not", text))
+    return any(map(is_negation, words))
 
 
 def edit_rate(original: str, variant: str) -> float:

@@ -1,9 +1,11 @@
 """Where models run, and in which precision."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Self
 
 import torch as pytorch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from l2a.config import Config
 from l2a.errors import L2AError
@@ -30,6 +32,11 @@ class Device:
         """A block in mixed precision, unless `exact`."""
         enabled = self.mixed and not exact
         return pytorch.autocast(self.torch.type if enabled else "cpu", pytorch.bfloat16, enabled)
+
+    def attention(self) -> AbstractContextManager[object]:
+        """Avoid the fused CPU kernel in training, where its bfloat16 gradient is slow."""
+        slow = self.mixed and self.torch.type == "cpu" and pytorch.is_grad_enabled()
+        return sdpa_kernel(SDPBackend.MATH) if slow else nullcontext()
 
 
 def find_device(name: str = "auto") -> pytorch.device:

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForMaskedLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
 from transformers.utils import logging
 
 from l2a import progress
@@ -40,13 +40,13 @@ def load_config(name: str, layers: int | None = None) -> Any:
     return config
 
 
-def load_tokenizer(name: str) -> Any:
+def load_tokenizer(name: str, *, padded: bool = True) -> Any:
     """A tokenizer that does not look for special tokens, such as `[MASK]`, in a text."""
     with _explained(name):
         tokenizer = AutoTokenizer.from_pretrained(
             name, split_special_tokens=True, trust_remote_code=False
         )
-    if tokenizer.pad_token_id is None:
+    if padded and tokenizer.pad_token_id is None:
         raise L2AError(f"{name} has no padding token. Choose an encoder, such as a BERT model.")
     # Given a folder with no vocabulary, transformers builds a tokenizer that knows no word.
     if len(tokenizer) <= len(tokenizer.all_special_ids):
@@ -85,6 +85,18 @@ def load_masked_lm(name: str, device: Device) -> tuple[Any, Any]:
         )
     if not tokenizer.is_fast:
         raise L2AError(f"The tokenizer of {name} gives no character offsets. Change mlm.model.")
+    return model.to(device.torch, torch.bfloat16 if device.mixed else None), tokenizer
+
+
+def load_causal_lm(name: str, device: Device) -> tuple[Any, Any]:
+    """A causal language model and its tokenizer."""
+    config, tokenizer = load_config(name), load_tokenizer(name, padded=False)
+    model, missing = load_model(AutoModelForCausalLM, name, config)
+    if missing or not getattr(config, "is_decoder", True):
+        raise L2AError(
+            f"{name} is no causal language model. Set lm.model to one, such as"
+            " HuggingFaceTB/SmolLM2-135M-Instruct."
+        )
     return model.to(device.torch, torch.bfloat16 if device.mixed else None), tokenizer
 
 

@@ -127,7 +127,8 @@ class Network(nn.Module, ABC):
     def _run(
         self, inputs: dict[str, Tensor], states: bool, attentions: bool
     ) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        output = self.model(**inputs, output_hidden_states=states, output_attentions=attentions)
+        with self.device.attention():
+            output = self.model(**inputs, output_hidden_states=states, output_attentions=attentions)
         layers, maps = output.get("hidden_states"), output.get("attentions")
         return (
             self._embed(output, inputs["attention_mask"]),

@@ -25,7 +25,7 @@ from l2a.models.device import Device, find_device
 from l2a.models.network import Network
 from l2a.models.storage import load_classifier, read_manifest, save_network, write_manifest
 from l2a.progress import say
-from l2a.tasks import BUILT_IN, create_task
+from l2a.tasks import create_task, stored_task
 from l2a.tasks.protocol import Task
 
 _MANIFEST = "l2a.json"
@@ -115,11 +115,9 @@ def load(path: str | os.PathLike[str], device: str = "auto") -> Student:
         problem = "holds no finished run or saved student" if root.exists() else "does not exist"
         raise L2AError(f"{path} {problem}. Give the folder that `l2a train` wrote.")
     manifest = read_manifest(folder / _MANIFEST, "task", "text_columns", "label_column")
-    # A stored name must never be resolved as a plug-in, which would import code.
-    if manifest["task"] not in list(BUILT_IN):
-        raise L2AError(f"{folder} is for the unknown task {manifest['task']!r}. Upgrade l2a.")
+    kind = stored_task(manifest["task"], folder)
     network, labels = load_classifier(
         str(folder), Device(find_device(device)), use_safetensors=True
     )
     columns = Columns(tuple(manifest["text_columns"]), manifest["label_column"])
-    return Student(network, create_task(manifest["task"], labels), columns)
+    return Student(network, create_task(kind, labels), columns)

@@ -1,6 +1,7 @@
 """The teacher: a trained network behind a cache, so that it sees each text once."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -17,11 +18,20 @@ from l2a.progress import Stopwatch
 class Teacher:
     """Gives logits and pooled embeddings, and counts the texts that it had to run."""
 
-    def __init__(self, network: Network, stopwatch: Stopwatch) -> None:
-        self.network = network
+    def __init__(self, network: Network | None, stopwatch: Stopwatch) -> None:
+        self._network = network
         self.calls = 0
         self._stopwatch = stopwatch
         self._cache: dict[str, tuple[Tensor, Tensor]] = {}
+
+    @cached_property
+    def network(self) -> Network:
+        assert self._network
+        return self._network
+
+    @property
+    def width(self) -> int:
+        return self.network.head.in_features
 
     def label(self, texts: Sequence[str]) -> Outputs:
         """Logits and embeddings, from the cache where it has them."""
@@ -38,7 +48,10 @@ class Teacher:
         """Run the texts past the cache, as token states and attention maps are too large for it."""
         self.calls += len(texts)
         with self._stopwatch.stage("labelling"), torch.no_grad():
-            outputs: Outputs = self.network(texts, states=states, attentions=attentions)
+            return self._run(texts, states=states, attentions=attentions)
+
+    def _run(self, texts: Sequence[str], **extras: bool) -> Outputs:
+        outputs: Outputs = self.network(texts, **extras)
         return outputs
 
 

@@ -15,27 +15,27 @@ _EXAMPLES = 6
 
 
 class Curves:
-    """Writes by student step."""
-
     def __init__(self, folder: Path) -> None:
         self._writer = SummaryWriter(str(folder))
 
     def add_losses(self, model: str, losses: Sequence[Mapping[str, float]], start: int = 0) -> None:
         for step, terms in enumerate(losses, start + 1):
-            for name, value in terms.items():
-                self._writer.add_scalar(f"{model}_loss/{name}", value, step)
+            self.add_scalars({f"{model}_loss/{name}": v for name, v in terms.items()}, step)
+
+    def add_scalars(self, scalars: Mapping[str, float], step: int) -> None:
+        for tag, value in scalars.items():
+            self._writer.add_scalar(tag, value, step)
 
     def add_round(self, outcome: Outcome, episode: Episode) -> None:
         self.add_losses("student", outcome.losses, outcome.step - len(outcome.losses))
         scalars = {"selector/keep_rate": outcome.kept.mean()}
         check = outcome.round % _ROUNDS_BETWEEN_CHECKS == 0
         if outcome.rewards is not None:
-            scalars["selector/reward"] = outcome.rewards.mean() + outcome.change
+            scalars["selector/reward"] = outcome.paid.mean()
             # The curve ends with the rewards, since the validation rows then train the student.
             if check or not episode.rewarded:
                 scalars |= {f"validation/{k}": v for k, v in episode.validation_scores().items()}
-        for tag, value in scalars.items():
-            self._writer.add_scalar(tag, value, outcome.step)
+        self.add_scalars(scalars, outcome.step)
         for tag, mask in (("kept", outcome.kept), ("dropped", ~outcome.kept)) if check else ():
             self._writer.add_text(f"examples/{tag}", _examples(outcome, mask), outcome.step)
 

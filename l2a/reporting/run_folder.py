@@ -13,7 +13,7 @@ from l2a.errors import L2AError, listing
 METRICS = "metrics.json"
 _ENTRIES = ("config.yaml", "samples.parquet", "selector", "student", "teacher", "tensorboard")
 _UNFINISHED = ".unfinished"
-_LOCK = ".lock"
+LOCK = ".lock"
 
 
 def check_free(folder: Path) -> None:
@@ -28,14 +28,24 @@ def check_free(folder: Path) -> None:
 
 
 @contextmanager
-def claimed(folder: Path) -> Iterator[None]:
-    """Hold the folder for one process, and clear what an unfinished run left in it."""
+def locked(folder: Path) -> Iterator[None]:
+    """Hold the folder for one process."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(folder / _LOCK).acquire(timeout=0)
+        lock = FileLock(folder / LOCK).acquire(timeout=0)
     except Timeout:
         raise L2AError(f"Another run is writing to {folder}. Choose another --out.") from None
-    with lock:
+    try:
+        with lock:
+            yield
+    finally:
+        (folder / LOCK).unlink(missing_ok=True)
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Hold the folder, and clear what an unfinished run left in it."""
+    with locked(folder):
         check_free(folder)
         (folder / _UNFINISHED).touch()
         for path in (folder / name for name in _ENTRIES):
@@ -44,7 +54,6 @@ def claimed(folder: Path) -> Iterator[None]:
             path.unlink(missing_ok=True)
         yield
         (folder / _UNFINISHED).unlink()
-    (folder / _LOCK).unlink(missing_ok=True)
 
 
 def unused_folder(wanted: Path) -> Path:

@@ -15,6 +15,7 @@ _SCHEMA = pa.schema(
         "generator": pa.string(),
         "teacher_label": pa.string(),
         "kept": pa.bool_(),
+        "keep_probability": pa.float32(),
         "reward": pa.float32(),
     }
 )
@@ -31,9 +32,11 @@ def samples_table(outcomes: Iterable[Outcome]) -> pa.Table:
             "generator": candidate.generator,
             "teacher_label": outcome.teacher_labels[i],
             "kept": bool(outcome.kept[i]),
+            "keep_probability": None if chances is None else chances[i],
             "reward": None if outcome.rewards is None else outcome.rewards[i] + outcome.change,
         }
         for outcome in outcomes
+        for chances in [outcome.keep_probabilities]
         for i, candidate in enumerate(outcome.candidates)
     ]
     return pa.Table.from_pylist(records, _SCHEMA)

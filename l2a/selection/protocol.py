@@ -1,27 +1,39 @@
 """What a selector must do, and how one is found and played.
 
 A selector has `select(proposal, episode)`, which returns True for each candidate to keep, or is a
-plain function of that form. It may also have `learn(episode)`, to play the rewarded rounds itself,
-and `save(folder)`.
+plain function of that form. It may also have `prepare(episode)`, to set a gate or a mixer,
+`learn(episode)`, to play the rewarded rounds itself, `save(folder)`, and the `rewarded_share` that
+it needs.
 """
 
+import math
 from pathlib import Path
 from typing import Any
 
 from l2a import plugins
+from l2a.config import Config
 from l2a.environment.episode import Episode
 from l2a.errors import L2AError
 from l2a.models.storage import read_manifest, write_manifest
 from l2a.options import Job
 from l2a.randomness import generator_for, seeded
+from l2a.selection.learning import PPOSelector
 from l2a.selection.policy import MANIFEST
-from l2a.selection.ppo import PPOSelector
 
 BUILT_IN = {
-    "ppo": "l2a.selection.ppo:PPOSelector",
-    "all": "l2a.selection.rules:keep_all",
-    "random": "l2a.selection.rules:keep_random",
+    "ppo": "l2a.selection.learning:PPOSelector",
+    "reinforce": "l2a.selection.learning:ReinforceSelector",
+    "all": "l2a.selection.rules:KeepAll",
+    "random": "l2a.selection.rules:KeepRandom",
+    "confidence": "l2a.selection.rules:confidence",
+    "agreement": "l2a.selection.rules:KeepAgreeing",
+    "divergence": "l2a.selection.rules:divergence",
+    "closeness": "l2a.selection.rules:closeness",
+    "real-first": "l2a.selection.rules:real_first",
+    "regression": "l2a.selection.rules:KeepPredicted",
+    "reward": "l2a.selection.rules:KeepRewarded",
 }
+_REWARDED_SHARE = 0.3
 
 
 class CheckedSelector:
@@ -34,9 +46,19 @@ class CheckedSelector:
         if not callable(self._select):
             raise L2AError(f"{self._title} must be a function or have a select method.")
 
+    def rewarded_steps(self, config: Config) -> int:
+        """For how many steps the validation rows serve the reward."""
+        share = config.selection.rewarded_share
+        if share is None:
+            share = getattr(self.selector, "rewarded_share", _REWARDED_SHARE)
+        return int(min(math.ceil(share * config.student.steps), config.student.steps - 1))
+
     def play(self, episode: Episode) -> None:
         """Decide every remaining round of the episode."""
         with seeded(episode.rng("selector")):
+            if episode.step == 0 and hasattr(self.selector, "prepare"):
+                with plugins.blamed(self._title):
+                    self.selector.prepare(episode)
             if episode.rewarded and hasattr(self.selector, "learn"):
                 with plugins.blamed(self._title):
                     self.selector.learn(episode)

@@ -1,10 +1,12 @@
 """What depends on the kind of task: targets, losses, heads, metrics and measures of certainty."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from l2a import plugins
 from l2a.data.records import Row
+from l2a.errors import L2AError
 
 if TYPE_CHECKING:
     from l2a.tasks.protocol import Task
@@ -21,3 +23,10 @@ def create_task(name: str, labels: Sequence[str]) -> "Task":
     """Build the task called `name` over these labels."""
     task: Task = plugins.resolve("task", name, BUILT_IN)(labels)
     return task
+
+
+def stored_task(name: str, folder: Path) -> str:
+    """The name, if it is built in. Resolving a stored one as a plug-in would import code."""
+    if name not in list(BUILT_IN):
+        raise L2AError(f"{folder} is for the unknown task {name!r}. Upgrade l2a.")
+    return name

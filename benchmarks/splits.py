@@ -1,0 +1,35 @@
+"""Few-label splits of a data folder that holds train.jsonl and test.jsonl."""
+
+import random
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from l2a.data.tables import read_table
+
+TEST_ROWS = 1000
+Records = list[dict[str, Any]]
+
+
+class Split(NamedTuple):
+    labelled: Records
+    #: The other training rows, shuffled.
+    rest: Records
+    test: Records
+
+
+def draw(data: Path, per_class: int, seed: int, classes: int | None = None) -> Split:
+    train, test = (read_table(data / f"{part}.jsonl").records for part in ("train", "test"))
+    random.Random(seed).shuffle(train)
+    random.Random(0).shuffle(test)
+    labels = list(dict.fromkeys(row["label"] for row in train))[:classes]
+    by_label: dict[str, Records] = {label: [] for label in sorted(labels)}
+    rest = []
+    for row in (row for row in train if row["label"] in by_label):
+        few = by_label[row["label"]]
+        (few if len(few) < per_class else rest).append(row)
+    test = [row for row in test if row["label"] in by_label][:TEST_ROWS]
+    return Split([row for few in by_label.values() for row in few], rest, test)
+
+
+def texts(records: Records) -> list[str]:
+    return [record["text"] for record in records]

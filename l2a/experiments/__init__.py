@@ -1,0 +1,1 @@
+"""Many episodes on recorded pools: training a policy across tasks, and comparing selectors."""

@@ -1,0 +1,144 @@
+"""Selectors or generators side by side, over paired seeds with one teacher and one pool."""
+
+import json
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, Unpack
+
+from l2a.data.corpus import Corpus
+from l2a.data.tables import Data
+from l2a.environment.assembly import task_of
+from l2a.environment.features import create_features
+from l2a.environment.recording import Recording
+from l2a.environment.rewards import create_reward
+from l2a.errors import L2AError
+from l2a.experiments.caching import behind, digest, resumable, rows_digest
+from l2a.experiments.pools import cached_pool, read_for_recording
+from l2a.experiments.trials import Point, run_trial
+from l2a.models.loading import load_config
+from l2a.options import Job, Options, StrPath, make_job
+from l2a.plugins import name_of
+from l2a.progress import bar, shown
+from l2a.reporting.comparison import Comparison
+from l2a.selection.learning import SHIPPED
+from l2a.selection.policy import WEIGHTS
+from l2a.selection.protocol import create_selector
+
+CONTROLS = ("random", "all", "ppo")
+_SHARED = {"task", "device", "precision", "data", "teacher", "mlm", "lm", "retrieval"}
+
+
+def compare(
+    train: Data | None = None,
+    *,
+    selectors: Sequence[Any] = (),
+    generators: Sequence[Any] = (),
+    arms: Mapping[str, Mapping[str, Any]] | None = None,
+    seeds: int = 5,
+    points: int = 4,
+    out: StrPath | None = None,
+    progress: bool = False,
+    **options: Unpack[Options],
+) -> Comparison:
+    """Train a student for each arm and seed, and score it on `test`. The first arm is the control.
+
+    Each selector is tried with each generator, or list of generators to mix. `arms` adds others,
+    as names with their settings. With `out`, finished trials are kept and not run again.
+    """
+    for name, number in (("seeds", seeds), ("points", points)):
+        if not isinstance(number, int) or number < 1:
+            raise L2AError(f"The number of {name} must be a whole number from 1, found {number!r}.")
+    base = make_job(train, **options)
+    if "test" not in base.inputs:
+        raise L2AError("A comparison needs rows to score on. Give --test.")
+    jobs = _arms(base, selectors, generators, arms or {})
+    with shown(progress), ExitStack() as stack:
+        corpus = read_for_recording(base)
+        for job in jobs.values():
+            create_selector(job)
+            create_reward(job, task_of(corpus, job.config))
+            create_features(job.config)
+            load_config(job.config.student.model, job.config.student.layers)
+        folder = Path(out or stack.enter_context(TemporaryDirectory())).expanduser()
+        stack.enter_context(resumable(folder, "compare"))
+        recording = Recording(cached_pool(_makers(base, jobs), corpus, folder / "pools"))
+        curves: dict[str, list[list[Point]]] = {name: [] for name in jobs}
+        with bar("Training students", seeds * len(jobs)) as advance:
+            for seed in range(base.config.seed, base.config.seed + seeds):
+                for name, job in jobs.items():
+                    seeded = replace(job, config=job.config.changed({"seed": seed}))
+                    curves[name].append(_trial(recording, seeded, corpus, points, folder))
+                    advance(1)
+        comparison = Comparison(recording.task.main_metric, curves)
+        if out:
+            comparison.save(folder)
+    return comparison
+
+
+def _arms(
+    base: Job, selectors: Sequence[Any], generators: Sequence[Any], more: Mapping[str, Any]
+) -> dict[str, Job]:
+    if isinstance(selectors, str) or isinstance(generators, str):
+        raise L2AError("Give selectors and generators as lists.")
+    if not (selectors or more or len(generators) > 1):
+        selectors = CONTROLS
+    wanted: list[tuple[str, Options]] = []
+    for selector in selectors or [None] * (len(generators) > 1):
+        for mix in generators or [None]:
+            parts = [selector] if selector and (len(selectors) > 1 or len(generators) < 2) else []
+            parts += (mix if isinstance(mix, list | tuple) else [mix]) * (len(generators) > 1)
+            wanted.append(
+                (" + ".join(map(name_of, parts)), {"selector": selector, "generator": mix})
+            )
+    for name, settings in more.items():
+        if not isinstance(settings, Mapping | None):
+            raise L2AError(f"The arm {name!r} must hold settings by name, found {settings!r}.")
+        only = generators[0] if len(generators) == 1 else None
+        wanted.append((str(name), {"generator": only, "settings": settings}))
+    jobs: dict[str, Job] = {}
+    for name, options in wanted:
+        job = base.varied(**options)
+        if job.config.model_dump(include=_SHARED) != base.config.model_dump(include=_SHARED):
+            raise L2AError(f"The arm {name!r} changes what all arms share: the data or a teacher.")
+        jobs[f"{name} #{len(jobs) + 1}" if name in jobs else name] = job
+    return jobs
+
+
+def _makers(base: Job, jobs: Mapping[str, Job]) -> list[Job]:
+    """A job for each mix of generators. Arms that only narrow one of them need no more."""
+    objects = {name: one for job in jobs.values() for name, one in job.objects.items()}
+    makers = []
+    for job in jobs.values():
+        own, shared = job.config.generation, base.config.generation
+        if (own.per_row, own.per_parent) != (shared.per_row, shared.per_parent):
+            raise L2AError("All arms share generation.per_row and generation.per_parent.")
+        wider = {
+            "generators": own.generators,
+            "pool_size": max(own.pool_size, shared.pool_size),
+            "parents": sorted({*own.parents, *shared.parents}),
+            "real": sorted({*own.real, *shared.real}),
+        }
+        makers.append(Job(base.config.changed({"generation": wider}), base.inputs, objects))
+    return makers
+
+
+def _trial(recording: Recording, job: Job, corpus: Corpus, points: int, out: Path) -> list[Point]:
+    selection = job.config.selection
+    named = selection.selector, selection.reward, selection.metric, *selection.features
+    key = digest(
+        recording.folder.name,
+        job.config.model_dump(exclude={"data", "baseline"}),
+        behind(job, *named, job.config.student.model),
+        selection.selector in ("ppo", "reinforce") and (SHIPPED / WEIGHTS).read_bytes(),
+        rows_digest(corpus.test),
+        points,
+    )
+    if not (saved := out / "trials" / f"{key}.json").is_file():
+        curve = run_trial(recording, job, corpus.test, points)
+        saved.parent.mkdir(exist_ok=True)
+        (partial := saved.with_suffix(".partial")).write_text(json.dumps(curve))
+        partial.replace(saved)
+    return list(json.loads(saved.read_text()))
