@@ -71,6 +71,10 @@ class Benchmark:
         arms = {name: arm(name) for name in ("random", "ppo", "regression", "reward")}
         arms["ppo, frozen"] = arm("ppo", rewarded_share=0)
         arms["the paper's reward"] = arm("reinforce", **paper)
+        # With half the pool to draw, the mix has room to move.
+        for name, share in (("fixed", 1), ("moving", 0.25)):
+            half = {"generation.pool_size": 2100, "generation.uniform_share": share}
+            arms[f"half the pool, {name} mix"] = arm("ppo", half)
         return self._on_each(arms)
 
     def plain(self) -> Results:

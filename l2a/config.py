@@ -16,7 +16,6 @@ from pydantic import (
 Share = Annotated[float, Field(ge=0, le=1)]
 Pooling = Literal["mean", "first"]
 Algorithm = Literal["ppo", "a2c", "dqn", "reinforce"]
-_GENERATORS = ("mlm", "lm", "crossover", "retrieval")
 
 
 class Section(BaseModel):
@@ -148,13 +147,6 @@ class GenerationSettings(Section):
     """The part of the mix that keeps to those weights. The rest follows the reward."""
     label_noise: Share = 0.0
     """For experiments: the share of candidates that inherit a wrong label."""
-
-    @model_validator(mode="after")
-    def _weighs_what_there_is(self) -> Self:
-        known = [*self.generators, "real", "train", "unlabeled", "source"]
-        if unknown := [name for name in self.weights if name not in [*known, *_GENERATORS]]:
-            raise ValueError(f"weights names {unknown[0]!r}, which is none of {', '.join(known)}")
-        return self
 
 
 class MaskedLMSettings(Section):

@@ -56,9 +56,9 @@ class Job:
         return self.objects.get(name, name)
 
     def varied(self, **options: Unpack[Options]) -> "Job":
-        """The same inputs under further options."""
-        job = make_job(None, self.config.model_dump(), **options)
-        return Job(job.config, self.inputs, self.objects | job.objects)
+        """The same inputs under further options. Both share the objects, so no names clash."""
+        job = make_job(None, self.config.model_dump(), objects=self.objects, **options)
+        return Job(job.config, self.inputs, self.objects)
 
 
 _SETTING_OF = {
@@ -70,7 +70,12 @@ _SETTING_OF = {
 }
 
 
-def make_job(train: Data | None, *bases: Mapping[str, Any], **options: Unpack[Options]) -> Job:
+def make_job(
+    train: Data | None,
+    *bases: Mapping[str, Any],
+    objects: dict[str, Any] | None = None,
+    **options: Unpack[Options],
+) -> Job:
     """Resolve the options. Later ones win: bases, preset, config, keywords, settings."""
     given: dict[str, Any] = {k: v for k, v in {"train": train, **options}.items() if v is not None}
     if unknown := given.keys() - {"train", *Options.__annotations__}:
@@ -78,12 +83,12 @@ def make_job(train: Data | None, *bases: Mapping[str, Any], **options: Unpack[Op
             f"Unknown argument {listing(sorted(unknown))}. Pass a setting as"
             " settings={'student.steps': 100}."
         )
-    objects: dict[str, Any] = {}
+    objects = {} if objects is None else objects
     flags = {_SETTING_OF[key]: _plain(given[key]) for key in given.keys() & _SETTING_OF.keys()}
     if "text_column" in given:
-        flags["data.text_columns"] = _as_list(given["text_column"])
+        flags["data.text_columns"] = as_list(given["text_column"])
     if "generator" in given:
-        flags["generation.generators"] = [_enrol(g, objects) for g in _as_list(given["generator"])]
+        flags["generation.generators"] = [_enrol(g, objects) for g in as_list(given["generator"])]
     for key in given.keys() & {"selector", "reward"}:
         flags[f"selection.{key}"] = _enrol(given[key], objects)
     for origin in given.keys() & set(get_args(Origin)):
@@ -199,13 +204,15 @@ def _enrol(plugin: Any, objects: dict[str, Any]) -> str:
     """The name under which the configuration refers to a plug-in."""
     if isinstance(plugin, str | os.PathLike):
         return str(plugin)
+    if known := [name for name, other in objects.items() if other is plugin]:
+        return known[0]
     name = name_of(plugin)
     name = f"{name}#{len(objects)}" if name in objects else name
     objects[name] = plugin
     return name
 
 
-def _as_list(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 

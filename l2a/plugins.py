@@ -43,10 +43,13 @@ def create(kind: str, plugin: Any, built_in: Mapping[str, str], config: object) 
         return found.from_config(config) if hasattr(found, "from_config") else found()
 
 
-def source_file(reference: str) -> Path:
-    """The file that `module:Name` or `file.py:Name` is loaded from."""
+def source_file(reference: str) -> Path | None:
+    """The file behind `module:Name`, `file.py:Name` or the name of an installed plug-in."""
+    installed = (p.value for p in entry_points(name=reference) if p.group.startswith("l2a."))
+    location = next(installed, reference).rpartition(":")[0]
     with blamed(f"Loading {reference!r}"):
-        return Path(getattr(_import(reference.rpartition(":")[0]), "__file__", None) or reference)
+        file = getattr(_import(location), "__file__", None) if location else None
+    return Path(file) if file else None
 
 
 def name_of(plugin: Any) -> str:

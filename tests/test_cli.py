@@ -148,3 +148,11 @@ def test_a_mistake_gets_one_message_before_any_training(
     assert (code, out) == (2, "")
     assert message in err and len(err.splitlines()) == 1
     assert sorted(path.name for path in Path().iterdir()) == ["one.csv", "tiny.yaml", "two.csv"]
+
+
+@pytest.mark.parametrize("flag", ["--unlabeled=more.csv", "--set=data.source=more.csv"])
+def test_augment_never_writes_over_the_texts_that_it_searches(cli, flag):
+    for name in ("rows.csv", "more.csv"):
+        Path(name).write_text("text\nmy parcel is late\n")
+    code, _, error = cli("augment", "rows.csv", "--generator=retrieval", flag, "--output=more.csv")
+    assert code == 2 and "is the input" in error

@@ -49,7 +49,7 @@ def test_the_plan_of_the_shipped_policy_runs_and_matches_its_features(tiny, tmp_
     for task in yaml.safe_load(plan.read_text())["tasks"]:
         (path := tmp_path / task["train"]).parent.mkdir(exist_ok=True)
         write_records(make_rows(50, random.Random(task["train"])), path)
-    changes = {"data": str(tmp_path), "rounds": 1, "workers": 1, "generation.per_parent": 1}
+    changes = {"data": str(tmp_path), "rounds": 1, "workers": 1, "generation.per_parent": 2}
     changes |= tiny | {"teacher.steps": 1}
     policy = l2a.train_selector(plan, out=tmp_path / "out", settings=changes).policy
     shipped = json.loads((SHIPPED / "policy.json").read_text())

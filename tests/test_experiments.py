@@ -257,3 +257,29 @@ def test_a_stopped_training_goes_on_from_its_checkpoint(plan, tmp_path, monkeypa
 def test_train_selector_refuses_a_bad_plan_early(plan, tmp_path, never_trains, changes, message):
     with pytest.raises(L2AError, match=message):
         l2a.train_selector(plan, out=tmp_path, settings=changes)
+
+
+def test_objects_of_one_name_stay_apart_in_a_comparison(rows, test_rows, tiny, monkeypatch):
+    marks, trial = [], comparison.run_trial
+
+    def spy(recording, job, *rest):
+        marks.append({c.text[-1] for c in recording.episode(job).stream.pool.chunk(0)})
+        return trial(recording, job, *rest)
+
+    monkeypatch.setattr(comparison, "run_trial", spy)
+    generators = [lambda texts, mark=mark: [[t + mark] for t in texts] for mark in "!?"]
+    l2a.compare(rows, test=test_rows, generators=generators, seeds=1, settings=tiny)
+    assert marks == [{"!"}, {"?"}]
+
+
+def test_recording_again_with_another_student_is_refused(rows, tiny, tmp_path):
+    for _ in range(2):
+        l2a.record(rows, out=tmp_path, settings=tiny)
+    with pytest.raises(L2AError, match="other data or settings"):
+        l2a.record(rows, out=tmp_path, settings=tiny | {"student.steps": 7})
+
+
+def test_a_changed_setting_wins_over_a_tasks_own(plan):
+    task = plan["tasks"][0] | {"settings": {"student": {"steps": 3}}}
+    split, _ = draw_splits(read_plan(plan | {"tasks": [task]}, {"student.steps": 9}))
+    assert split.job.config.student.steps == 9

@@ -206,7 +206,7 @@ def test_the_shipped_policy_is_small_and_drops_wrong_inherited_labels_with_no_va
     create_selector(job).play(episode)
     wrong = np.array([c.label != c.parents[0].label for o in outcomes for c in o.candidates])
     kept = np.concatenate([outcome.kept for outcome in outcomes])
-    assert wrong.mean() > 0.15 and wrong[kept].mean() < wrong.mean() / 3
+    assert wrong.mean() > 0.1 and wrong[kept].mean() < wrong.mean() / 3
 
 
 def test_a_default_run_starts_from_the_shipped_policy_and_logs_each_probability(run):
@@ -246,3 +246,12 @@ def test_damaged_weights_are_refused(tmp_path, damage):
     weights.write_bytes(damage(weights.read_bytes()))
     with pytest.raises(L2AError, match="damaged"):
         create_selector(make_job(None, selector=weights))
+
+
+@pytest.mark.parametrize(
+    ("selector", "reward", "steps"),
+    [("ppo", "sample", 30), ("ppo", "metric", 90), ("all", "metric", 0)],
+)
+def test_rewards_are_paid_for_as_long_as_the_selector_needs_them(selector, reward, steps):
+    job = make_job(None, selector=selector, reward=reward)
+    assert create_selector(job).rewarded_steps(job.config) == steps

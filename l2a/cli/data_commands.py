@@ -26,9 +26,12 @@ def augment(
 ) -> None:
     """Write variants of each row, with the row's label."""
     from l2a.data.writers import check_output, write_records
-    from l2a.options import parse_assignments
+    from l2a.options import make_job, parse_assignments
 
-    check_output(output, file)
+    changes = parse_assignments(settings or [])
+    job = make_job(None, unlabeled=unlabeled, config=config, settings=changes)
+    for source in (file, *job.inputs.values()):
+        check_output(output, Path(str(source)).expanduser())
 
     from l2a import augmentation
 
@@ -40,7 +43,7 @@ def augment(
         text_column=text_columns or None,
         label_column=label_column,
         config=config,
-        settings=parse_assignments(settings or []),
+        settings=changes,
         seed=seed,
     )
     write_records(records, output, augmentation.COLUMNS)

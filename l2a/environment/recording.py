@@ -66,13 +66,13 @@ class RecordedTeacher(Teacher):
         if any(extras.values()):
             return super()._run(texts, **extras)
         recording, device = self._recording, self._device.torch
-        self.saved_seconds += recording.seconds["a_character"] * sum(map(len, texts))
+        self.saved_seconds += recording.seconds_a_character * sum(map(len, texts))
         rows, outputs = [recording.position[text] for text in texts], recording.outputs
         return Outputs(outputs.logits[rows].to(device), outputs.embeddings[rows].to(device))
 
 
 class Recording:
-    """A recorded pool, read whole. Reading one never unpickles or runs code."""
+    """A recorded pool, read whole. Reading one imports nothing."""
 
     def __init__(self, folder: StrPath) -> None:
         self.folder = Path(folder).expanduser()
@@ -80,11 +80,12 @@ class Recording:
             raise L2AError(f"{folder} holds no recorded pool. `l2a record` writes one.")
         manifest = read_manifest(self.folder / MANIFEST, "task", "labels", "settings", "seconds")
         kind = stored_task(manifest["task"], self.folder)
-        self.seconds: dict[str, Any] = manifest["seconds"]
         try:
             self.task = create_task(kind, manifest["labels"])
             self._settings = Config(**manifest["settings"]).model_dump(include=_INHERITED)
-            self._costs: dict[str, float] = dict(manifest["costs"])
+            self._costs, seconds = _numbers(manifest["costs"]), manifest["seconds"]
+            self._making = _numbers(seconds["a_candidate"])
+            self.seconds_a_character = float(seconds["a_character"])
             self._read(Columns(tuple(manifest["text_columns"]), manifest["label_column"]))
         except (OSError, ValueError, TypeError, LookupError, SafetensorError) as error:
             cause = str(error).partition("\n")[0]
@@ -95,6 +96,8 @@ class Recording:
         job = make_job(None, self._settings, **options)
         if job.inputs:
             raise L2AError(f"A recorded pool has its own rows. Leave out {listing(job.inputs)}.")
+        if options.get("teacher"):
+            raise L2AError("A recorded pool has its own teacher. Leave out 'teacher'.")
         return job
 
     def materials(self, config: Config) -> Materials:
@@ -118,7 +121,7 @@ class Recording:
     def saved_seconds(self, episode: Episode) -> float:
         """What making and labelling the candidates that the episode has used would have taken."""
         assert isinstance(episode.teacher, RecordedTeacher)
-        rates, drawn = self.seconds["a_candidate"], episode.stream.pool.drawn
+        rates, drawn = self._making, episode.stream.pool.drawn
         making = sum(count * rates.get(kind.generator, 0) for kind, count in drawn.items())
         return float(making + episode.teacher.saved_seconds)
 
@@ -142,6 +145,10 @@ class Recording:
         shapes = self.outputs.logits.shape, len(self.outputs.embeddings)
         if shapes != ((len(texts), len(self.task.labels)), len(texts)):
             raise ValueError(f"{_OUTPUTS} is from another pool.")
+
+
+def _numbers(named: Any) -> dict[str, float]:
+    return {name: float(number) for name, number in dict(named).items()}
 
 
 def texts_of(corpus: Corpus, candidates: Sequence[Candidate]) -> list[str]:

@@ -32,10 +32,17 @@ def behind(job: Job, *names: str) -> list[Any]:
     return [uuid.uuid4() if name in job.objects else _files_behind(name) for name in names]
 
 
+def selection_files(job: Job) -> list[Any]:
+    """The same for all that an episode loads besides its pool."""
+    selection = job.config.selection
+    named = selection.selector, selection.reward, selection.metric, *selection.features
+    return behind(job, *named, job.config.student.model)
+
+
 def _files_behind(name: str) -> list[tuple[int, int]]:
     path = Path(name).expanduser()
-    if ":" in name and not path.exists():
-        path = plugins.source_file(name)
+    if not path.exists():
+        path = plugins.source_file(name) or path
     path = path.parent if path.name in (MANIFEST, WEIGHTS) else path
     found = sorted(path.rglob("*")) if path.is_dir() else [path]
     files = [file.stat() for file in found if file.is_file()]

@@ -15,11 +15,11 @@ from l2a.environment.features import create_features
 from l2a.environment.recording import Recording
 from l2a.environment.rewards import create_reward
 from l2a.errors import L2AError
-from l2a.experiments.caching import behind, digest, resumable, rows_digest
+from l2a.experiments.caching import digest, resumable, rows_digest, selection_files
 from l2a.experiments.pools import cached_pool, read_for_recording
 from l2a.experiments.trials import Point, run_trial
 from l2a.models.loading import load_config
-from l2a.options import Job, Options, StrPath, make_job
+from l2a.options import Job, Options, StrPath, as_list, make_job
 from l2a.plugins import name_of
 from l2a.progress import bar, shown
 from l2a.reporting.comparison import Comparison
@@ -45,12 +45,16 @@ def compare(
 ) -> Comparison:
     """Train a student for each arm and seed, and score it on `test`. The first arm is the control.
 
-    Each selector is tried with each generator, or list of generators to mix. `arms` adds others,
+    Each selector is tried with each generator, or list of generators to mix. `arms` holds others,
     as names with their settings. With `out`, finished trials are kept and not run again.
     """
     for name, number in (("seeds", seeds), ("points", points)):
         if not isinstance(number, int) or number < 1:
             raise L2AError(f"The number of {name} must be a whole number from 1, found {number!r}.")
+    if options.get("selector") is not None:
+        raise L2AError("Give the selectors to compare as a list, in 'selectors'.")
+    if generators and not isinstance(generators, str):
+        options["generator"] = [one for mix in generators for one in as_list(mix)]
     base = make_job(train, **options)
     if "test" not in base.inputs:
         raise L2AError("A comparison needs rows to score on. Give --test.")
@@ -72,7 +76,7 @@ def compare(
                     seeded = replace(job, config=job.config.changed({"seed": seed}))
                     curves[name].append(_trial(recording, seeded, corpus, points, folder))
                     advance(1)
-        comparison = Comparison(recording.task.main_metric, curves)
+        comparison = Comparison(recording.task.main_metric, curves, corpus.test_overlap)
         if out:
             comparison.save(folder)
     return comparison
@@ -89,15 +93,14 @@ def _arms(
     for selector in selectors or [None] * (len(generators) > 1):
         for mix in generators or [None]:
             parts = [selector] if selector and (len(selectors) > 1 or len(generators) < 2) else []
-            parts += (mix if isinstance(mix, list | tuple) else [mix]) * (len(generators) > 1)
+            parts += as_list(mix) * (len(generators) > 1)
             wanted.append(
                 (" + ".join(map(name_of, parts)), {"selector": selector, "generator": mix})
             )
     for name, settings in more.items():
         if not isinstance(settings, Mapping | None):
             raise L2AError(f"The arm {name!r} must hold settings by name, found {settings!r}.")
-        only = generators[0] if len(generators) == 1 else None
-        wanted.append((str(name), {"generator": only, "settings": settings}))
+        wanted.append((str(name), {"settings": settings}))
     jobs: dict[str, Job] = {}
     for name, options in wanted:
         job = base.varied(**options)
@@ -109,7 +112,6 @@ def _arms(
 
 def _makers(base: Job, jobs: Mapping[str, Job]) -> list[Job]:
     """A job for each mix of generators. Arms that only narrow one of them need no more."""
-    objects = {name: one for job in jobs.values() for name, one in job.objects.items()}
     makers = []
     for job in jobs.values():
         own, shared = job.config.generation, base.config.generation
@@ -117,21 +119,21 @@ def _makers(base: Job, jobs: Mapping[str, Job]) -> list[Job]:
             raise L2AError("All arms share generation.per_row and generation.per_parent.")
         wider = {
             "generators": own.generators,
+            "weights": own.weights,
             "pool_size": max(own.pool_size, shared.pool_size),
             "parents": sorted({*own.parents, *shared.parents}),
             "real": sorted({*own.real, *shared.real}),
         }
-        makers.append(Job(base.config.changed({"generation": wider}), base.inputs, objects))
+        makers.append(Job(base.config.changed({"generation": wider}), base.inputs, base.objects))
     return makers
 
 
 def _trial(recording: Recording, job: Job, corpus: Corpus, points: int, out: Path) -> list[Point]:
     selection = job.config.selection
-    named = selection.selector, selection.reward, selection.metric, *selection.features
     key = digest(
         recording.folder.name,
         job.config.model_dump(exclude={"data", "baseline"}),
-        behind(job, *named, job.config.student.model),
+        selection_files(job),
         selection.selector in ("ppo", "reinforce") and (SHIPPED / WEIGHTS).read_bytes(),
         rows_digest(corpus.test),
         points,

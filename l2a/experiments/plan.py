@@ -89,13 +89,18 @@ class Split:
 
 
 def read_plan(config: Mapping[str, Any] | StrPath, changes: Mapping[str, Any]) -> Plan:
-    """`changes` holds the plan's own keys, and dotted settings of a run."""
+    """`changes` holds the plan's own keys, and dotted settings that win in every task."""
     content = dict(read_settings(config))
     own = {key: value for key, value in changes.items() if key in Plan.model_fields}
     plan = validated(Plan, content | own)
     settings = {key: value for key, value in changes.items() if key not in own}
-    kept = {key: value for key, value in plan.settings.items() if key not in settings}
-    return plan.model_copy(update={"settings": kept | settings})
+
+    def overridden(part: Plan | TaskPlan) -> dict[str, Any]:
+        kept = {key: value for key, value in part.settings.items() if key not in settings}
+        return {"settings": kept | settings}
+
+    tasks = [task.model_copy(update=overridden(task)) for task in plan.tasks]
+    return plan.model_copy(update={"tasks": tasks, **overridden(plan)})
 
 
 def draw_splits(plan: Plan) -> Iterator[Split]:

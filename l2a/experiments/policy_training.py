@@ -14,7 +14,7 @@ from l2a.environment.features import STUDENT_SIDE, create_features, known_featur
 from l2a.environment.recording import Recording
 from l2a.environment.rewards import create_reward
 from l2a.errors import L2AError
-from l2a.experiments.caching import digest, resumable
+from l2a.experiments.caching import digest, resumable, selection_files
 from l2a.experiments.lanes import LanesVecEnv
 from l2a.experiments.plan import Plan, Split, draw_splits, read_plan
 from l2a.experiments.policy_log import PolicyLog
@@ -62,9 +62,14 @@ def train_selector(
         for split in splits:
             say(f"The pool of {split.name}")
             pools[split.name] = cached_pool([split.job], split.corpus, cache)
-        job = digest(plan.model_dump(exclude={"workers"}), [pool.name for pool in pools.values()])
+        files = [selection_files(split.job) for split in splits]
+        job = digest(
+            plan.model_dump(exclude={"workers"}), [pool.name for pool in pools.values()], files
+        )
         with resumable(folder / "checkpoints", job):
-            described = yaml.safe_dump(plan.model_dump(), sort_keys=False, allow_unicode=True)
+            described = yaml.safe_dump(
+                plan.model_dump(mode="json"), sort_keys=False, allow_unicode=True
+            )
             (folder / "config.yaml").write_text(described, encoding="utf-8")
             policy, metrics = _learn(plan, splits, pools, features, per_sample, folder)
         policy.save(folder)

@@ -31,7 +31,8 @@ def record(
         raise L2AError("A pool holds no test rows. Leave out 'test'.")
     with shown(progress):
         corpus = read_for_recording(job)
-        _record([job], corpus, folder, "-".join(_digests([job], corpus)), None)
+        stored = job.config.model_dump(include={"student", "losses"})
+        _record([job], corpus, folder, digest(_digests([job], corpus), stored), None)
     return folder
 
 

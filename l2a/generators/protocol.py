@@ -9,7 +9,7 @@ import numpy as np
 from l2a import plugins
 from l2a.data.records import Row
 from l2a.data.sampling import by_label
-from l2a.errors import L2AError
+from l2a.errors import L2AError, listing
 from l2a.options import Job
 from l2a.randomness import seeded
 
@@ -112,7 +112,11 @@ class CheckedGenerator:
 
 def create_generators(job: Job) -> list[CheckedGenerator]:
     """Build the job's generators."""
+    settings = job.config.generation
+    known = [*BUILT_IN, *settings.generators, "real", "train", "unlabeled", "source"]
+    if unknown := [name for name in settings.weights if name not in known]:
+        raise L2AError(f"generation.weights names {listing(unknown)}, which is no generator here.")
     return [
         CheckedGenerator(name, plugins.create("generator", job.plugin(name), BUILT_IN, job.config))
-        for name in dict.fromkeys(job.config.generation.generators)
+        for name in dict.fromkeys(settings.generators)
     ]

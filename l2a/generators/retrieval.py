@@ -29,7 +29,7 @@ class RetrievalGenerator:
         corpus = request.corpus
         if not corpus:
             raise L2AError("The retrieval generator needs texts to search. Give --unlabeled text.")
-        # The corpus's own rows would only lead away from the task.
+        # Further inputs make up the corpus, whose own rows would only lead away from the task.
         if all(row.origin in ("unlabeled", "source") for row in request.rows):
             return [[] for _ in request.rows]
         if self._index is None or self._index[0] is not corpus:

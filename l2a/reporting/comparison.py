@@ -1,7 +1,7 @@
 """The result of a comparison: means and confidence intervals, as a table and as a plot."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,8 @@ class Comparison:
 
     metric: str
     curves: Mapping[str, Sequence[Sequence[Mapping[str, float]]]]
+    #: By input, how many test rows also occur in it.
+    test_overlap: Mapping[str, int] = field(default_factory=dict)
 
     def finals(self, arm: str, key: str | None = None) -> np.ndarray:
         """Each seed's last value of the metric, or of another key."""
@@ -68,5 +70,4 @@ class Comparison:
     def save(self, folder: Path) -> None:
         write_records(self.table, folder / "table.csv")
         self.plot().savefig(folder / "plot.png", dpi=120)
-        results = {"metric": self.metric, "table": self.table, "curves": self.curves}
-        write_manifest(folder / "results.json", results)
+        write_manifest(folder / "results.json", {"table": self.table, **vars(self)})

@@ -51,6 +51,9 @@ class CheckedSelector:
         share = config.selection.rewarded_share
         if share is None:
             share = getattr(self.selector, "rewarded_share", _REWARDED_SHARE)
+            # One change a round tells a learner far less than a reward for each sample.
+            if share and config.selection.reward != "sample":
+                share = max(share, _REWARDED_SHARE)
         return int(min(math.ceil(share * config.student.steps), config.student.steps - 1))
 
     def play(self, episode: Episode) -> None:

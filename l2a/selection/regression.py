@@ -29,7 +29,7 @@ class Regression:
 
     def weighing_at_most(self, samples: int) -> Values:
         """The sums, scaled down so that new evidence can outweigh them."""
-        scaled: Values = self.sums * samples / max(self.sums[0, 0], samples)
+        scaled: Values = self.sums * (samples / max(round(self.sums[0, 0]), samples))
         return scaled
 
 
