@@ -3,8 +3,11 @@
 rounds: 130
 checkpoints: 1
 workers: 2
-features: [teacher_certainty, student_certainty, divergence, edit_rate, closeness, novelty,
-  models_agree, teacher_agrees_with_parent, from_source, real_target, teacher_backs_inherited]
+# The reward favours close, confidently labelled texts, but students that are fed those do worse.
+# So the policy is not shown `closeness`, `teacher_certainty` or their proxies.
+features: [divergence, student_certainty, models_agree, teacher_agrees_with_parent, from_source,
+  real_target, teacher_backs_inherited]
+gate_features: [student_certainty, from_source, real_target, student_backs_inherited]
 settings:
   data.max_length: 64
   teacher.steps: 40

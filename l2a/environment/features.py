@@ -1,6 +1,6 @@
 """What a selector observes. No feature's meaning depends on the task or the number of classes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -102,7 +102,7 @@ def create_features(config: Config) -> dict[str, Feature]:
     return BUILT_IN | own
 
 
-def known_features(names: Sequence[str], features: Mapping[str, Feature]) -> list[str]:
+def known_features(names: Sequence[str], features: Collection[str]) -> list[str]:
     """The names, which must all be among the features."""
     if unknown := [name for name in names if name not in features]:
         raise L2AError(f"Unknown feature {listing(unknown)}. Choose from {listing(features, 30)}.")

@@ -12,7 +12,7 @@ from l2a.data.corpus import Corpus, read_corpus, split_corpus
 from l2a.data.records import Row
 from l2a.data.sampling import at_most, by_label, shuffled
 from l2a.data.splits import set_aside, text_keys, without
-from l2a.environment.features import FOR_POLICIES
+from l2a.environment.features import FOR_POLICIES, STUDENT_SIDE
 from l2a.errors import L2AError
 from l2a.options import Job, StrPath, make_job, read_settings, validated
 from l2a.randomness import generator_for
@@ -60,6 +60,8 @@ class Plan(Section):
     """Processes among which the splits are shared."""
     features: list[str] = Field(default=list(FOR_POLICIES), min_length=1)
     """What the policy observes, besides `selection.features`."""
+    gate_features: list[str] = Field(default=list(STUDENT_SIDE))
+    """What the gate reads, out of these, which need no teacher. Empty leaves the gate out."""
     data: str = "."
     """The folder in which the tasks' files lie."""
     pools: str | None = None

@@ -51,6 +51,7 @@ def train_selector(
     run = plan.job().config
     splits = list(draw_splits(plan))
     features = list(dict.fromkeys([*plan.features, *run.selection.features]))
+    known_features(plan.gate_features, STUDENT_SIDE)
     per_sample = True
     for split in splits:
         known_features(features, create_features(split.job.config))
@@ -90,7 +91,7 @@ def _learn(
     metrics: dict[str, Any] = {"rounds": 0, "held_out": {}}
     metrics |= read_manifest(saved / METRICS) if saved else {}
     with seeded(generator_for(run.seed, f"policy {metrics['rounds']}")):
-        fresh = Policy(features, run.ppo.hidden, STUDENT_SIDE if per_sample else ())
+        fresh = Policy(features, run.ppo.hidden, plan.gate_features if per_sample else ())
         policy = Policy.load(saved, [*features, *STUDENT_SIDE]) if saved else fresh
         lanes = [(pools[split.name], split.job.config) for split in playing]
         with (
