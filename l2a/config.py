@@ -211,8 +211,8 @@ class SelectionSettings(Section):
     """The share that the `random` selector keeps."""
     rule_keep_rate: float = Field(default=0.25, gt=0, le=1)
     """The share that a rule which ranks the candidates keeps."""
-    gate_share: float = Field(default=0.4, gt=0, le=1)
-    """The share of the pool that a learning selector lets the teacher see. 1 opens the gate."""
+    gate_share: float | None = Field(default=None, gt=0, le=1)
+    """The share of the pool that passes [the gate](selectors.md#the-gate). Empty is 0.4 or 1."""
     gate_chance: Share = 0.1
     """The part of that share which is drawn at random, so that the gate can be proved wrong."""
 

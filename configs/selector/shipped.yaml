@@ -13,6 +13,7 @@ settings:
   teacher.steps: 40
   student: {model: google/bert_uncased_L-2_H-128_A-2, steps: 160, learning_rate: 4.0e-4}
   generation: {generators: [mlm], pool_size: 3000}
+  selection.gate_share: 0.4
   ppo: {learning_rate: 3.0e-3, epochs: 8}
 
 # Workers take the tasks in turn, so this order shares the long texts between two.

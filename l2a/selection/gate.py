@@ -15,6 +15,16 @@ from l2a.selection.regression import Regression
 
 # The teacher sees about this many before the first step in any case.
 _LEAST_ADMITTED = 256
+_SHARE = 0.4
+_ENOUGH_REAL = 0.1
+
+
+def gate_share(episode: Episode) -> float:
+    """Gating pays where it has real texts to prefer. Among variants alone it only costs variety."""
+    generation = episode.config.generation
+    real = len(episode.corpus.unlabeled) if "unlabeled" in generation.real else 0
+    varied = real >= _ENOUGH_REAL * generation.pool_size
+    return episode.config.selection.gate_share or (_SHARE if varied else 1)
 
 
 class LearnedGate:
@@ -29,14 +39,14 @@ class LearnedGate:
         self._admitted: set[str] = set()
 
     def __call__(self, candidates: Sequence[Candidate]) -> list[bool]:
-        settings = self._episode.config.selection
+        share, chance = gate_share(self._episode), self._episode.config.selection.gate_chance
         if new := [c for c in candidates if c.text not in self._observed]:
             observations = observe(Proposal(new, self._episode).features, self.regression.features)
             self._observed.update(zip((c.text for c in new), observations, strict=True))
             self._episode.stream.pool.yields.credit(new, self.regression.predict(observations))
-            allowed = max(round(settings.gate_share * len(self._observed)), _LEAST_ADMITTED)
+            allowed = max(round(share * len(self._observed)), _LEAST_ADMITTED)
             outside = [c.text for c in candidates if c.text not in self._admitted]
-            self._admit(outside, allowed - len(self._admitted), settings.gate_chance)
+            self._admit(outside, allowed - len(self._admitted), chance)
         return [candidate.text in self._admitted for candidate in candidates]
 
     def evidence(self, outcome: Outcome) -> tuple[NDArray[Any], Values]:

@@ -11,7 +11,7 @@ from l2a.environment.rounds import Mask, Outcome, Proposal
 from l2a.environment.vec_view import SelectVecEnv
 from l2a.errors import L2AError
 from l2a.selection.agents import AGENTS
-from l2a.selection.gate import LearnedGate
+from l2a.selection.gate import LearnedGate, gate_share
 from l2a.selection.policy import Policy
 from l2a.selection.rules import by_chance
 
@@ -47,7 +47,7 @@ class PPOSelector:
     def prepare(self, episode: Episode) -> None:
         """Put the policy's gate before the teacher, and let it learn from the rewards."""
         regression = self.policy.gate
-        if regression and episode.config.selection.gate_share < 1:
+        if regression and gate_share(episode) < 1:
             gate = episode.stream.gate = LearnedGate(episode, regression)
 
             def learn(outcome: Outcome) -> None:
