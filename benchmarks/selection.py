@@ -22,6 +22,7 @@ TINY = {
     "student.model": "google/bert_uncased_L-2_H-128_A-2",
     "student.steps": 200,
     "student.learning_rate": 4e-4,
+    "ppo.learning_rate": 1e-3,
 }
 MIXED = {
     "data.max_length": 64,

@@ -218,7 +218,7 @@ class SelectionSettings(Section):
 
 
 class PPOSettings(Section):
-    learning_rate: PositiveFloat = 1e-3
+    learning_rate: PositiveFloat = 3e-3
     """The policy's learning rate."""
     epochs: PositiveInt = 4
     """Passes over each round's decisions."""

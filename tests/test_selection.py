@@ -66,10 +66,8 @@ def corrupt_share_in_the_last_third(tiny, selector, **more):
 
 def test_ppo_learns_to_drop_corrupted_samples(tiny):
     assert corrupt_share_in_the_last_third(tiny, "random") == pytest.approx(0.4, abs=0.05)
-    new = {"selection.pretrained": False, "ppo.learning_rate": 3e-3}
-    assert corrupt_share_in_the_last_third(tiny, "ppo", **new) < 0.2
-    # The shipped policy seeks out what the student gets wrong, and has to unlearn that first.
-    assert corrupt_share_in_the_last_third(tiny, "ppo") < 0.33
+    assert corrupt_share_in_the_last_third(tiny, "ppo") < 0.2
+    assert corrupt_share_in_the_last_third(tiny, "ppo", **{"selection.pretrained": False}) < 0.2
 
 
 @pytest.mark.parametrize(("selector", "rate"), [("all", 1), ("random", 0.5)])
@@ -225,7 +223,7 @@ def test_a_default_run_starts_from_the_shipped_policy_and_logs_each_probability(
         load_file(f / "policy.safetensors") for f in (SHIPPED, run.folder / "selector")
     )
     moved = max(float((shipped[k] - learnt[k]).abs().max()) for k in shipped if k != "gate")
-    assert 0 < moved < 0.05
+    assert 0 < moved < 0.1
     samples = pd.read_parquet(run.folder / "samples.parquet")
     assert samples.keep_probability.between(0, 1).all() and samples.keep_probability.nunique() > 50
     assert samples.keep_probability.mean() == pytest.approx(samples.kept.mean(), abs=0.08)
