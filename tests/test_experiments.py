@@ -178,7 +178,8 @@ def test_train_selector_writes_a_policy_curves_checkpoints_and_decisions(cli, pl
     assert len(list(Path("policy/checkpoints").glob("round-*/policy.json"))) == 2
     decisions = pd.read_parquet("policy/decisions")
     assert len(decisions) == 6 * 2 * 32 and set(decisions.task) == {"tickets 1", "tickets 2"}
-    assert decisions.keep_probability.between(0.2, 0.8).all()
+    assert decisions.keep_probability[:64].between(0.45, 0.55).all()
+    assert decisions.keep_probability.between(0, 1).all()
     tags = EventAccumulator("policy/tensorboard").Reload().Tags()["scalars"]
     assert {"reward/tickets 1", "validation_accuracy/tickets 2", "held_out/unseen/policy"} <= {
         *tags
