@@ -13,7 +13,7 @@ from l2a import plugins
 from l2a.data.records import Row
 from l2a.errors import L2AError
 from l2a.options import Job
-from l2a.reporting.run_folder import LOCK, locked
+from l2a.reporting.run_folder import LOCK, check_not_a_file, locked
 from l2a.selection.policy import MANIFEST, WEIGHTS
 
 
@@ -53,8 +53,7 @@ def _files_behind(name: str) -> list[tuple[int, int]]:
 def resumable(folder: Path, job: str) -> Iterator[None]:
     """Hold a folder that is empty, or that the same job has written to before."""
     marker = folder / ".job"
-    if folder.exists() and not folder.is_dir():
-        raise L2AError(f"{folder} is a file. Give a folder as --out.")
+    check_not_a_file(folder)
     taken = {path.name for path in folder.glob("*")} - {LOCK, marker.name}
     if taken and not (marker.is_file() and marker.read_text() == job):
         raise L2AError(

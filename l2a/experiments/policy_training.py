@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from l2a.environment.assembly import task_of
 from l2a.environment.features import STUDENT_SIDE, create_features, known_features
 from l2a.environment.recording import Recording
@@ -24,7 +22,7 @@ from l2a.models.storage import read_manifest, write_manifest
 from l2a.options import StrPath
 from l2a.progress import bar, say, shown
 from l2a.randomness import generator_for, seeded
-from l2a.reporting.recorder import library_versions
+from l2a.reporting.recorder import library_versions, write_config
 from l2a.reporting.run_folder import METRICS
 from l2a.selection.agents import AGENTS
 from l2a.selection.policy import Policy
@@ -68,10 +66,7 @@ def train_selector(
             plan.model_dump(exclude={"workers"}), [pool.name for pool in pools.values()], files
         )
         with resumable(folder / "checkpoints", job):
-            described = yaml.safe_dump(
-                plan.model_dump(mode="json"), sort_keys=False, allow_unicode=True
-            )
-            (folder / "config.yaml").write_text(described, encoding="utf-8")
+            write_config(plan, folder)
             policy, metrics = _learn(plan, splits, pools, features, per_sample, folder)
         policy.save(folder)
         write_manifest(folder / METRICS, metrics)

@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow.parquet
 import yaml
+from pydantic import BaseModel
 
 from l2a import progress
 from l2a.config import Config
@@ -75,11 +76,13 @@ def recording(folder: Path | None, config: Config) -> Iterator[Recorder]:
         yield Recorder()
         return
     with run_folder.claimed(folder), closing(Curves(folder / "tensorboard")) as curves:
-        settings = yaml.safe_dump(
-            config.model_dump(mode="json"), sort_keys=False, allow_unicode=True
-        )
-        (folder / "config.yaml").write_text(settings, encoding="utf-8")
+        write_config(config, folder)
         yield Recorder(folder, curves)
+
+
+def write_config(config: BaseModel, folder: Path) -> None:
+    settings = yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+    (folder / "config.yaml").write_text(settings, encoding="utf-8")
 
 
 def library_versions() -> dict[str, str]:

@@ -16,10 +16,14 @@ _UNFINISHED = ".unfinished"
 LOCK = ".lock"
 
 
-def check_free(folder: Path) -> None:
-    """Refuse a folder with a finished run, or with other files that a run would replace."""
+def check_not_a_file(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise L2AError(f"{folder} is a file. Give a folder as --out.")
+
+
+def check_free(folder: Path) -> None:
+    """Refuse a folder with a finished run, or with other files that a run would replace."""
+    check_not_a_file(folder)
     if (folder / METRICS).exists():
         raise L2AError(f"{folder} already holds a finished run. Choose another --out.")
     taken = [name for name in _ENTRIES if os.path.lexists(folder / name)]

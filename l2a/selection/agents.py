@@ -29,7 +29,7 @@ class Agent(ABC):
     def __init__(
         self, env: SlotVecEnv, policy: Policy, settings: PPOSettings, per_sample: bool
     ) -> None:
-        self.env, self.policy, self.settings, self.per_sample = env, policy, settings, per_sample
+        self.env, self.policy, self.settings = env, policy, settings
         self.rounds = 1 if per_sample else _ROUNDS_FOR_SHARED_REWARD
         env.keep_probabilities = self.keep_probabilities
         self._start()

@@ -51,10 +51,10 @@ class LearnedGate:
 
     def evidence(self, outcome: Outcome) -> tuple[NDArray[Any], Values]:
         """What the gate saw of a round's candidates, and what keeping them was worth."""
-        worth = np.where(outcome.kept, 1, -1) * (0 if outcome.rewards is None else outcome.rewards)
-        seen = [i for i, c in enumerate(outcome.candidates) if c.text in self._observed]
         if outcome.rewards is None or not self._episode.reward.per_sample:
-            seen = []
+            return np.empty((0, len(self.regression.features))), np.empty(0)
+        worth = np.where(outcome.kept, 1, -1) * outcome.rewards
+        seen = [i for i, c in enumerate(outcome.candidates) if c.text in self._observed]
         observations = np.array([self._observed[outcome.candidates[i].text] for i in seen])
         return observations.reshape(-1, len(self.regression.features)), worth[seen]
 

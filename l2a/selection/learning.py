@@ -7,7 +7,7 @@ from typing import Self
 from l2a.config import Algorithm, Config
 from l2a.environment import features
 from l2a.environment.episode import Episode
-from l2a.environment.rounds import Mask, Outcome, Proposal
+from l2a.environment.rounds import Mask, Proposal
 from l2a.environment.vec_view import SelectVecEnv
 from l2a.errors import L2AError
 from l2a.selection.agents import AGENTS
@@ -49,12 +49,7 @@ class PPOSelector:
         regression = self.policy.gate
         if regression and gate_share(episode) < 1:
             gate = episode.stream.gate = LearnedGate(episode, regression)
-
-            def learn(outcome: Outcome) -> None:
-                if outcome.rewards is not None:
-                    regression.add(*gate.evidence(outcome))
-
-            episode.listeners.append(learn)
+            episode.listeners.append(lambda outcome: regression.add(*gate.evidence(outcome)))
 
     def learn(self, episode: Episode) -> None:
         """Play the rewarded rounds, a rollout at a time."""
