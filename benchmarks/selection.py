@@ -22,7 +22,6 @@ TINY = {
     "student.model": "google/bert_uncased_L-2_H-128_A-2",
     "student.steps": 200,
     "student.learning_rate": 4e-4,
-    "ppo.learning_rate": 1e-3,
 }
 MIXED = {
     "data.max_length": 64,
@@ -32,7 +31,9 @@ MIXED = {
     "generation.pool_size": 4200,
 }
 PLAIN = {"generation.real": [], "generation.pool_size": 2400}
+# Edited lightly, or the inherited labels would be poor before any was corrupted.
 INHERITED = PLAIN | {
+    "mlm": {"edit_rate": [0.05, 0.25], "temperature": 1, "top_k": 10},
     "student.inherit_labels": True,
     "losses": {"labels": 1, "logits": 0, "embedding": 0},
 }
@@ -82,9 +83,9 @@ class Benchmark:
         return self._on_each({name: arm(name, PLAIN) for name in ("random", "ppo")})
 
     def corrupted(self) -> Results:
-        noisy = INHERITED | {"generation.label_noise": 0.4}
+        noisy = {"generation.label_noise": 0.4}
         arms = {name: arm(name, noisy) for name in ("random", "agreement", "ppo")}
-        return self._on_each(arms | {"random, no corruption": arm("random", INHERITED)})
+        return self._on_each(arms | {"random, no corruption": arm("random")}, INHERITED)
 
     def source(self) -> Results:
         target = draw(self._data / "amazon_kitchen", 20, 0)
@@ -106,8 +107,9 @@ class Benchmark:
             options = {"test": split.test, "generators": mixes, "selectors": ["all"]}
             yield name, self._compare(name, split.labelled, settings=settings, **options)
 
-    def _on_each(self, arms: dict[str, Any]) -> Results:
-        return ((name, self._on_mixed(name, arms, TINY)) for name in self._sets or HEADLINE)
+    def _on_each(self, arms: dict[str, Any], shared: dict[str, Any] | None = None) -> Results:
+        for name in self._sets or HEADLINE:
+            yield name, self._on_mixed(name, arms, TINY | (shared or {}))
 
     def _at_equal_time(self, name: str, student: dict[str, Any]) -> Comparison:
         """Keep-all gets the selector's teacher calls, and as many steps as fill its time."""
@@ -119,12 +121,13 @@ class Benchmark:
         left = ours["seconds"] - a_call * ours["teacher_calls"]
         labelled = len(draw(self._data / name, HEADLINE[name], 0).labelled)
         budget = {
-            "student.steps": round(plain["steps"] * left / plain["student_seconds"]),
+            # A tenth more, as some of its seconds go to starting and not to steps.
+            "student.steps": round(1.1 * plain["steps"] * left / plain["student_seconds"]),
             "generation.pool_size": round(ours["teacher_calls"]) - labelled,
         }
         return self._on_mixed(name, arms | {"all, equal time": arm("all", budget)}, student)
 
-    def _on_mixed(self, name: str, arms: dict[str, Any], student: dict[str, Any]) -> Comparison:
+    def _on_mixed(self, name: str, arms: dict[str, Any], shared: dict[str, Any]) -> Comparison:
         split = draw(self._data / name, HEADLINE[name], 0)
         others = [draw(self._data / other, 0, 0).rest[:400] for other in HEADLINE if other != name]
         return self._compare(
@@ -134,7 +137,7 @@ class Benchmark:
             unlabeled=texts(split.rest[:600]),
             source=[text for rows in others for text in texts(rows)],
             arms=arms,
-            settings=MIXED | student,
+            settings=MIXED | shared,
         )
 
     def _compare(self, name: str, train: Any, **options: Any) -> Comparison:
