@@ -1,5 +1,6 @@
 import json
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,7 +14,8 @@ import l2a
 from l2a import L2AError
 from l2a.distillation.batch import Batch
 from l2a.distillation.losses import PairwiseLoss
-from l2a.models.batching import length_groups
+from l2a.models.batching import lay_out
+from l2a.models.device import Device
 from l2a.models.encoders import load_encoder
 from l2a.models.folding import fold
 from l2a.models.teacher import load_tuned
@@ -85,12 +87,41 @@ def test_batching_and_recomputation_change_neither_outputs_nor_gradients(models,
         assert torch.allclose(together, alone, atol=1e-4)
 
 
-@given(st.lists(st.integers(1, 512), max_size=200))
-def test_groups_hold_every_index_once_with_little_padding(lengths):
-    groups = length_groups(lengths)
-    assert sorted(index for group in groups for index in group) == list(range(len(lengths)))
-    for sizes in ([lengths[i] for i in group] for group in groups):
-        assert max(sizes) * len(sizes) <= min(2048, sum(sizes) + 96)
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "small",
+        "byte_level",
+        "sentencepiece",
+        "distilbert",
+        "electra",
+        "mpnet",
+        "albert",
+        "modernbert",
+    ],
+)
+def test_texts_that_share_a_row_do_not_see_each_other(models, rows, kind):
+    network = load_encoder(models[kind], 3, l2a.Config(device="cpu", precision="float32"))
+    texts = [row["text"] for row in rows] + ODD_TEXTS
+    with torch.no_grad():
+        together = network(texts, states=True)
+        for index, text in enumerate(texts):
+            alone = network([text], states=True)
+            assert torch.allclose(together.embeddings[index], alone.embeddings[0], atol=1e-5)
+            assert torch.allclose(together.states[index], alone.states[0], atol=1e-4)
+
+
+@given(st.lists(st.integers(1, 512), max_size=200), st.booleans())
+def test_sheets_hold_every_sequence_once_with_little_padding(lengths, pack):
+    sequences = [[index + 1] * length for index, length in enumerate(lengths)]
+    model = SimpleNamespace(config=transformers.BertConfig(), base_model=None)
+    found = {}
+    for sheet in lay_out(sequences, model, 0, Device(torch.device("cpu")), pack=pack):
+        found |= {i: sheet.ids[row, start:stop].tolist() for i, row, start, stop in sheet.places}
+        tokens = int(sheet.ids.count_nonzero())
+        assert tokens <= 2048
+        assert sheet.ids.numel() <= (2 * tokens if pack else tokens + 103)
+    assert found == dict(enumerate(sequences))
 
 
 @pytest.fixture

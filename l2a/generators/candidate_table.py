@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from l2a.generators import spans
 from l2a.generators.spans import Span
-from l2a.models.batching import length_groups, pad
+from l2a.models.batching import Sheet, lay_out
 from l2a.models.device import Device
 from l2a.models.loading import window_of
 
@@ -70,10 +70,13 @@ class TableBuilder:
             for one in self._passes(index, text, most_tokens)
         ]
         tables: list[list[Slot]] = [[] for _ in texts]
-        for group in length_groups([len(one.ids) for one in passes], self.device.batch_scale):
-            batch = [passes[i] for i in group]
+        sequences, pad_id = [one.ids for one in passes], self.tokenizer.pad_token_id
+        for sheet in lay_out(sequences, self.model, pad_id, self.device, pack=True):
+            batch = [passes[place.sequence] for place in sheet.places]
             places = [(one.text_index, span) for one in batch for _, span in one.masked]
-            for (index, span), logits, ids in zip(places, *self._predict(batch), strict=True):
+            for (index, span), logits, ids in zip(
+                places, *self._predict(sheet, batch), strict=True
+            ):
                 slot = self._slot(span, texts[index], logits, ids)
                 if slot.words:
                     tables[index].append(slot)
@@ -107,15 +110,18 @@ class TableBuilder:
         masked_ids += [*ids[position : context.stop], self.tokenizer.sep_token_id]
         return _Pass(index, masked_ids, masked)
 
-    def _predict(self, batch: Sequence[_Pass]) -> tuple[NDArray[np.float32], list[list[int]]]:
-        rows = [row for row, one in enumerate(batch) for _ in one.masked]
-        columns = [position for one in batch for position, _ in one.masked]
+    def _predict(
+        self, sheet: Sheet, batch: Sequence[_Pass]
+    ) -> tuple[NDArray[np.float32], list[list[int]]]:
+        placed = zip(sheet.places, batch, strict=True)
+        masks = [(p.row, p.start + position) for p, one in placed for position, _ in one.masked]
+        rows, columns = torch.tensor(masks).T
 
         def keep_masks(_module: Any, _inputs: Any, output: Any) -> None:
             # The vocabulary head is the costliest layer, and only masked positions need it.
             output["last_hidden_state"] = output["last_hidden_state"][rows, columns][None]
 
-        inputs = pad([one.ids for one in batch], self.tokenizer.pad_token_id, self.device.torch)
+        inputs = sheet.inputs(self.device.torch, self.model.dtype)
         with (
             self.model.base_model.register_forward_hook(keep_masks),
             torch.inference_mode(),

@@ -15,8 +15,8 @@ from l2a.models.batching import pad
 from l2a.models.device import Device
 from l2a.models.loading import load_causal_lm, window_of
 
-# The cache of a batch holds about this many tokens, which is 0.4 GB for the default model.
-_MOST_CACHED_TOKENS = 16_384
+# A batch's cache holds the tokens of this many calls: on a CPU, 0.4 GB for the default model.
+_CACHED_CALLS = 8
 _HEADING_TOKENS = 24
 
 
@@ -51,7 +51,7 @@ class LanguageModelGenerator:
         peers = [request.draw_peers(row, self.settings.examples - 1) for row in request.rows]
         prompts = [self._prompt([*p, row]) for row, p in zip(request.rows, peers, strict=True)]
         tokens = max(map(len, prompts)) + self.settings.most_tokens
-        sequences = max(1, _MOST_CACHED_TOKENS * self.device.batch_scale // tokens)
+        sequences = max(1, _CACHED_CALLS * self.device.most_tokens(self.model.config) // tokens)
         owners = [index for index in range(len(prompts)) for _ in range(request.per_row)]
         owners.sort(key=lambda index: len(prompts[index]))
         variants: list[list[Variant]] = [[] for _ in prompts]

@@ -1,37 +1,119 @@
-"""Length-sorted batches with little padding."""
+"""Batches with next to no padding: sorted by length, and packed where the lengths differ."""
 
+import heapq
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-_MOST_TOKENS = 2048
-# One more call to a model costs about as much as this many padded tokens.
-_MOST_PADDING = 96
+from l2a.models.device import Device
+from l2a.models.loading import first_position
+
+# One more call to a model costs about as much as this share of a full call in padding.
+_MOST_PADDING = 0.05
+# Wider rows fill more evenly, and cost more attention.
+_LEAST_WIDTH = 40
+# These take a mask for each pair of tokens, and positions that start again within a row.
+_PACKABLE = {"albert", "bert", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta"}
+_UNSEEN = -1e9
 
 
-def length_groups(lengths: Sequence[int], scale: int = 1) -> list[list[int]]:
-    """Group indices by length, longest first. `scale` enlarges the groups for an accelerator."""
+class Place(NamedTuple):
+    """Where the sequence with this index lies in a sheet."""
+
+    sequence: int
+    row: int
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The sequences of one call to a model. A row may hold several, which do not see each other."""
+
+    places: list[Place]
+    ids: Tensor
+    #: For each token its index in `places`, and for padding the next number.
+    owners: Tensor
+    #: None if each row holds one sequence.
+    positions: Tensor | None
+
+    def inputs(self, device: torch.device, dtype: torch.dtype) -> dict[str, Tensor]:
+        ids, owners = self.ids.to(device), self.owners.to(device)
+        if self.positions is None:
+            return {"input_ids": ids, "attention_mask": (owners < len(self.places)).long()}
+        apart = owners[:, None, :, None] != owners[:, None, None, :]
+        mask = (apart * _UNSEEN).to(dtype)
+        return {"input_ids": ids, "attention_mask": mask, "position_ids": self.positions.to(device)}
+
+    def sums(self, states: Tensor) -> Tensor:
+        """The sum of each sequence's token states."""
+        totals = states.new_zeros(len(self.places) + 1, states.shape[-1], dtype=torch.float32)
+        owners = self.owners.to(states.device).flatten()
+        return totals.index_add(0, owners, states.flatten(0, 1).float())[:-1]
+
+
+def lay_out(
+    sequences: Sequence[Sequence[int]], model: Any, pad_id: int, device: Device, *, pack: bool
+) -> list[Sheet]:
+    """Sheets for all the sequences. `pack` allows several in a row, if the model can take that."""
+    lengths, most = [len(sequence) for sequence in sequences], device.most_tokens(model.config)
+    pack = pack and model.config.model_type in _PACKABLE
+    sheets = []
+    for group in length_groups(lengths, most, packed=pack):
+        padding = len(group) * lengths[group[0]] - sum(lengths[index] for index in group)
+        uneven = padding > _MOST_PADDING * len(group) * lengths[group[0]]
+        places = _packed(group, lengths) if pack and uneven else _one_a_row(group, lengths)
+        sheets.append(_sheet(places, sequences, pad_id, first_position(model)))
+    return sheets
+
+
+def length_groups(lengths: Sequence[int], most: int, *, packed: bool = False) -> list[list[int]]:
+    """Indices by length, longest first, in groups of at most `most` tokens."""
     groups: list[list[int]] = []
-    width = padding = 0
+    width = tokens = 0
     for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
-        padding += width - lengths[index]
-        full = not groups or (len(groups[-1]) + 1) * width > _MOST_TOKENS * scale
-        if full or padding > _MOST_PADDING * scale**2:
+        tokens += lengths[index]
+        padding = 0 if packed or not groups else (len(groups[-1]) + 1) * width - tokens
+        if not groups or tokens + padding > most or padding > _MOST_PADDING * most:
             groups.append([])
-            width, padding = lengths[index], 0
+            width = tokens = lengths[index]
         groups[-1].append(index)
     return groups
 
 
+def _one_a_row(group: list[int], lengths: Sequence[int]) -> list[Place]:
+    return [Place(index, row, 0, lengths[index]) for row, index in enumerate(group)]
+
+
+def _packed(group: list[int], lengths: Sequence[int]) -> list[Place]:
+    """Each sequence, longest first, joins the emptiest row."""
+    width = max(_LEAST_WIDTH, lengths[group[0]])
+    rows = [(0, row) for row in range(max(1, sum(lengths[index] for index in group) // width))]
+    places = []
+    for index in group:
+        start, row = rows[0]
+        places.append(Place(index, row, start, start + lengths[index]))
+        heapq.heapreplace(rows, (start + lengths[index], row))
+    return places
+
+
+def _sheet(
+    places: list[Place], sequences: Sequence[Sequence[int]], pad_id: int, first: int
+) -> Sheet:
+    shape = max(place.row for place in places) + 1, max(place.stop for place in places)
+    ids, owners, positions = (np.full(shape, fill) for fill in (pad_id, len(places), first))
+    for owner, (index, row, start, stop) in enumerate(places):
+        ids[row, start:stop], owners[row, start:stop] = sequences[index], owner
+        positions[row, start:stop] += np.arange(stop - start)
+    shared = torch.from_numpy(positions) if shape[0] < len(places) else None
+    return Sheet(places, torch.from_numpy(ids), torch.from_numpy(owners), shared)
+
+
 def pad(sequences: Sequence[Sequence[int]], pad_id: int, device: torch.device) -> dict[str, Tensor]:
-    """Token ids as a model's inputs, padded on the right."""
-    lengths = np.array([len(sequence) for sequence in sequences])
-    mask = np.arange(lengths.max()) < lengths[:, None]
-    ids = np.full(mask.shape, pad_id, dtype=np.int64)
-    ids[mask] = np.concatenate(sequences)
-    return {
-        "input_ids": torch.from_numpy(ids).to(device),
-        "attention_mask": torch.from_numpy(mask.astype(np.int64)).to(device),
-    }
+    """Token ids as a model's inputs, in their order and padded on the right."""
+    places = _one_a_row(list(range(len(sequences))), [len(sequence) for sequence in sequences])
+    return _sheet(places, sequences, pad_id, 0).inputs(device, torch.float32)

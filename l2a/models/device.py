@@ -1,14 +1,18 @@
 """Where models run, and in which precision."""
 
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Self
+from functools import cache
+from typing import Any, Self
 
 import torch as pytorch
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from l2a.config import Config
 from l2a.errors import L2AError
+
+# Larger calls fall out of a CPU's caches, and past the last figure they no longer help a GPU.
+_LEAST_TOKENS, _CPU_TOKENS, _MOST_TOKENS = 512, 2048, 32_768
+# What training stores for one token, for each layer and each unit of width, with room to spare.
+_BYTES_A_UNIT = 128
 
 
 @dataclass(frozen=True)
@@ -23,20 +27,22 @@ class Device:
         device = find_device(config.device)
         return cls(device, config.precision == "auto" and _gains_from_bfloat16(device))
 
-    @property
-    def batch_scale(self) -> int:
-        """Accelerators lose more to extra calls than to padding."""
-        return 1 if self.torch.type == "cpu" else 4
+    def most_tokens(self, architecture: Any) -> int:
+        """The tokens of one call to a model, whose activations must fit in the device's memory."""
+        if self.torch.type == "cpu":
+            return _CPU_TOKENS
+        a_token = _BYTES_A_UNIT * architecture.hidden_size * architecture.num_hidden_layers
+        return min(max(_free_bytes(self.torch) // 2 // a_token, _LEAST_TOKENS), _MOST_TOKENS)
 
     def autocast(self, *, exact: bool = False) -> pytorch.autocast:
         """A block in mixed precision, unless `exact`."""
         enabled = self.mixed and not exact
         return pytorch.autocast(self.torch.type if enabled else "cpu", pytorch.bfloat16, enabled)
 
-    def attention(self) -> AbstractContextManager[object]:
-        """Avoid the fused CPU kernel in training, where its bfloat16 gradient is slow."""
-        slow = self.mixed and self.torch.type == "cpu" and pytorch.is_grad_enabled()
-        return sdpa_kernel(SDPBackend.MATH) if slow else nullcontext()
+    @property
+    def fuses_attention(self) -> bool:
+        """In bfloat16, the CPU's fused kernel is slower than plain products."""
+        return not (self.mixed and self.torch.type == "cpu")
 
 
 def find_device(name: str = "auto") -> pytorch.device:
@@ -47,6 +53,14 @@ def find_device(name: str = "auto") -> pytorch.device:
     if name not in ("auto", *present):
         raise L2AError(f"There is no device {name!r} here. Choose from auto, {', '.join(present)}.")
     return pytorch.device(present[0] if name == "auto" else name)
+
+
+@cache
+def _free_bytes(device: pytorch.device) -> int:
+    """Asked once, since torch then holds on to memory, which would look taken."""
+    if device.type == "cuda":
+        return int(pytorch.cuda.mem_get_info(device)[0])
+    return int(pytorch.mps.recommended_max_memory() - pytorch.mps.driver_allocated_memory())
 
 
 def _gains_from_bfloat16(device: pytorch.device) -> bool:

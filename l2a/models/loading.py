@@ -69,9 +69,14 @@ def load_model(auto_class: Any, name: str, config: Any, **options: Any) -> tuple
             output_loading_info=True,
             **options,
         )
-        with suppress(ValueError):
-            model.set_attn_implementation("sdpa")
     return model.eval(), set(report["missing_keys"])
+
+
+def place(model: Any, device: Device, *, lowered: bool = False) -> Any:
+    """Move a model to the device, with its fastest attention there and, if `lowered`, precision."""
+    with quiet(), suppress(ValueError):
+        model.set_attn_implementation("sdpa" if device.fuses_attention else "eager")
+    return model.to(device.torch, torch.bfloat16 if lowered and device.mixed else None)
 
 
 def load_masked_lm(name: str, device: Device) -> tuple[Any, Any]:
@@ -85,7 +90,7 @@ def load_masked_lm(name: str, device: Device) -> tuple[Any, Any]:
         )
     if not tokenizer.is_fast:
         raise L2AError(f"The tokenizer of {name} gives no character offsets. Change mlm.model.")
-    return model.to(device.torch, torch.bfloat16 if device.mixed else None), tokenizer
+    return place(model, device, lowered=True), tokenizer
 
 
 def load_causal_lm(name: str, device: Device) -> tuple[Any, Any]:
@@ -97,17 +102,20 @@ def load_causal_lm(name: str, device: Device) -> tuple[Any, Any]:
             f"{name} is no causal language model. Set lm.model to one, such as"
             " HuggingFaceTB/SmolLM2-135M-Instruct."
         )
-    return model.to(device.torch, torch.bfloat16 if device.mixed else None), tokenizer
+    return place(model, device, lowered=True), tokenizer
 
 
 def window_of(model: Any, tokenizer: Any) -> int:
     """The most tokens that the model can read."""
     positions = getattr(model.config, "max_position_embeddings", None) or 512
+    return int(min(positions - first_position(model), tokenizer.model_max_length))
+
+
+def first_position(model: Any) -> int:
+    """RoBERTa and its relatives count positions from after the padding index."""
     table = getattr(getattr(model.base_model, "embeddings", None), "position_embeddings", None)
-    # RoBERTa and its relatives count positions from after the padding index.
-    if (padding_index := getattr(table, "padding_idx", None)) is not None:
-        positions -= padding_index + 1
-    return int(min(positions, tokenizer.model_max_length))
+    padding_index = getattr(table, "padding_idx", None)
+    return 0 if padding_index is None else int(padding_index) + 1
 
 
 @contextmanager

@@ -4,6 +4,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Self
 
 import torch
@@ -11,12 +12,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from l2a.models.batching import length_groups, pad
+from l2a.models.batching import Sheet, lay_out
 from l2a.models.device import Device
-from l2a.models.loading import quiet, window_of
+from l2a.models.loading import place, quiet, window_of
 
-# Above this, a training batch recomputes its activations instead of holding them all.
-_MOST_STORED_TOKENS = 2048
 _TEXTS_AT_ONCE = 4096
 
 
@@ -35,13 +34,18 @@ class Outputs:
 class Network(nn.Module, ABC):
     """A transformer, its tokenizer and a linear head."""
 
+    #: Whether it can pool texts that share a row.
+    packs = False
+
     def __init__(
         self, model: Any, tokenizer: Any, head: nn.Linear, device: Device, max_length: int | None
     ) -> None:
         super().__init__()
         self.model, self.tokenizer, self.head, self.device = model, tokenizer, head, device
         self.window = window_of(model, tokenizer)
+        self._most_tokens = device.most_tokens(model.config)
         self.max_length = min(max_length or self.window, self.window)
+        place(model, device)
         self.to(device.torch).eval()
 
     @property
@@ -62,7 +66,7 @@ class Network(nn.Module, ABC):
         return self.tokenizer(list(texts), return_attention_mask=False, **options)
 
     def expose_attention(self) -> None:
-        """Switch to the slower attention that returns its maps."""
+        """Switch to the attention that returns its maps."""
         with quiet():
             self.model.set_attn_implementation("eager")
 
@@ -75,31 +79,24 @@ class Network(nn.Module, ABC):
         exact: bool = False,
         max_length: int | None = None,
     ) -> Outputs:
-        """Run the texts in groups of like length. `exact` turns mixed precision off."""
+        """Run the texts in as few calls as fit. `exact` turns mixed precision off."""
         ids = self.tokenize(texts, max_length=max_length or self.max_length)["input_ids"]
-        lengths = [len(sequence) for sequence in ids]
-        groups = length_groups(lengths, self.device.batch_scale)
-        large = sum(lengths) > _MOST_STORED_TOKENS * self.device.batch_scale
+        sheets = lay_out(ids, self.model, self.tokenizer.pad_token_id, self.device, pack=self.packs)
+        run = self._run
+        if torch.is_grad_enabled() and sum(map(len, ids)) > self._most_tokens:
+            # So large a batch recomputes its activations instead of holding them all.
+            run = partial(checkpoint, self._run, use_reentrant=False)
         pooled, all_states, all_maps = [], {}, {}
         with self.device.autocast(exact=exact):
-            for group in groups:
-                inputs = pad(
-                    [ids[i] for i in group], self.tokenizer.pad_token_id, self.device.torch
-                )
-                arguments = (inputs, states, attentions)
-                if large and torch.is_grad_enabled():
-                    embeddings, layers, maps = checkpoint(
-                        self._run, *arguments, use_reentrant=False
-                    )
-                else:
-                    embeddings, layers, maps = self._run(*arguments)
+            for sheet in sheets:
+                embeddings, layers, maps = run(sheet, states, attentions)
                 pooled.append(embeddings)
-                for row, i in enumerate(group):
+                for index, row, start, stop in sheet.places:
                     if layers is not None:
-                        all_states[i] = layers[row, :, : lengths[i]]
+                        all_states[index] = layers[row, :, start:stop]
                     if maps is not None:
-                        all_maps[i] = maps[row, :, : lengths[i], : lengths[i]]
-        order = torch.tensor([i for group in groups for i in group]).argsort()
+                        all_maps[index] = maps[row, :, start:stop, start:stop]
+        order = torch.tensor([p.sequence for sheet in sheets for p in sheet.places]).argsort()
         embeddings = torch.cat(pooled)[order].to(self.head.weight.dtype)
         return Outputs(
             self.head(embeddings),
@@ -125,27 +122,29 @@ class Network(nn.Module, ABC):
         return self.infer(texts, exact=True, max_length=self.window).logits
 
     def _run(
-        self, inputs: dict[str, Tensor], states: bool, attentions: bool
+        self, sheet: Sheet, states: bool, attentions: bool
     ) -> tuple[Tensor, Tensor | None, Tensor | None]:
-        with self.device.attention():
-            output = self.model(**inputs, output_hidden_states=states, output_attentions=attentions)
+        inputs = sheet.inputs(self.device.torch, torch.float32)
+        output = self.model(**inputs, output_hidden_states=states, output_attentions=attentions)
         layers, maps = output.get("hidden_states"), output.get("attentions")
         return (
-            self._embed(output, inputs["attention_mask"]),
+            self._embed(output, sheet),
             torch.stack(layers, dim=1).float() if layers else None,
             torch.stack([m.float().mean(dim=1) for m in maps], dim=1) if maps else None,
         )
 
     @abstractmethod
-    def _embed(self, output: Any, mask: Tensor) -> Tensor:
+    def _embed(self, output: Any, sheet: Sheet) -> Tensor:
         """The head's input for each text."""
 
 
 class MeanPooled(Network):
     """A bare encoder whose token states are averaged, centred and brought to length 1."""
 
-    def _embed(self, output: Any, mask: Tensor) -> Tensor:
-        total = (output.last_hidden_state * mask[..., None]).sum(dim=1)
+    packs = True
+
+    def _embed(self, output: Any, sheet: Sheet) -> Tensor:
+        total = sheet.sums(output.last_hidden_state)
         return functional.normalize(total - total.mean(dim=-1, keepdim=True), dim=-1)
 
 
@@ -158,6 +157,6 @@ class StockClassifier(Network):
         super().__init__(model, tokenizer, head, device, max_length)
         self.head_name: str = name
 
-    def _embed(self, output: Any, mask: Tensor) -> Tensor:
+    def _embed(self, output: Any, sheet: Sheet) -> Tensor:
         embeddings: Tensor = output.logits
         return embeddings
