@@ -91,6 +91,7 @@ class Benchmark:
         target = draw(self._data / "amazon_kitchen", 20, 0)
         source = draw(self._data / "amazon_electronics", 600, 0).labelled
         settings = TINY | {"data.max_length": 96, "teacher.steps": 40, "generation.pool_size": 2400}
+        settings |= {"generation.generators": ["mlm"]}
         options = {"test": target.test, "selectors": ["all", "ppo"], "settings": settings}
         curves = {}
         for name, rows in {"no source": None, "source": source}.items():

@@ -129,7 +129,7 @@ class LossSettings(Section):
 
 
 class GenerationSettings(Section):
-    generators: list[str] = Field(default=["mlm"], min_length=1)
+    generators: list[str] = Field(default=["mlm", "crossover"], min_length=1)
     """Built-in names, `module:Name` or `file.py:Name`."""
     pool_size: PositiveInt = 4000
     """The most distinct candidates. After that, they are offered again."""

@@ -10,7 +10,7 @@ thorough:
   teacher: {steps: 200}
   baseline: {steps: 200}
   student: {steps: 1200}
-  generation: {pool_size: 20000, per_parent: 400}
+  generation: {generators: [mlm, crossover, lm], pool_size: 20000, per_parent: 400}
   selection: {rewarded_share: 0.05}
 
 paper:

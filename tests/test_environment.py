@@ -119,7 +119,8 @@ def test_unlabelled_and_source_rows_feed_both_the_generator_and_the_pool(rows, t
     kinds = {(c.generator, c.parents[0].origin) for c in episode.stream.pool.chunk(0)}
     assert kinds == {
         ("mlm", "train"),
-        *((g, o) for g in ("mlm", "real") for o in ("unlabeled", "source")),
+        ("crossover", "train"),
+        *((g, o) for g in ("mlm", "crossover", "real") for o in ("unlabeled", "source")),
     }
 
 

@@ -38,6 +38,7 @@ def corrupt_share_in_the_last_third(tiny, selector, **more):
         "generation.pool_size": 3000,
         "mlm.edit_rate": [0.1, 0.2],
         "losses.embedding": 0,
+        "generation.generators": ["mlm"],
     }
     episode, real, kept = (
         make_episode(rows, tiny, settings | more),

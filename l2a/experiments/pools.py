@@ -69,7 +69,8 @@ def _digests(jobs: Sequence[Job], corpus: Corpus) -> tuple[str, str]:
 
 
 def _generators(jobs: Sequence[Job]) -> list[str]:
-    return sorted({name for job in jobs for name in job.config.generation.generators})
+    """In the order given, on which the pool's random draws depend."""
+    return list(dict.fromkeys(name for job in jobs for name in job.config.generation.generators))
 
 
 def _record(
