@@ -13,15 +13,19 @@ if TYPE_CHECKING:
     from l2a.experiments.comparison import compare
     from l2a.experiments.policy_training import train_selector
     from l2a.experiments.pools import record
-    from l2a.models.student import load
     from l2a.pipeline import distill
+    from l2a.serving.export import export
+    from l2a.serving.opening import load
+    from l2a.sharing import cluster
 
 __all__ = [
     "Config",
     "L2AError",
     "augment",
+    "cluster",
     "compare",
     "distill",
+    "export",
     "load",
     "record",
     "train_selector",
@@ -31,9 +35,11 @@ __all__ = [
 _HOMES = {
     "Config": "l2a.config",
     "augment": "l2a.augmentation",
+    "cluster": "l2a.sharing",
     "compare": "l2a.experiments.comparison",
     "distill": "l2a.pipeline",
-    "load": "l2a.models.student",
+    "export": "l2a.serving.export",
+    "load": "l2a.serving.opening",
     "record": "l2a.experiments.pools",
     "train_selector": "l2a.experiments.policy_training",
 }

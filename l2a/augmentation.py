@@ -9,7 +9,7 @@ from l2a.data.records import Row
 from l2a.data.rows import find_columns
 from l2a.data.sampling import by_label
 from l2a.data.tables import Data, read_table
-from l2a.data.writers import add_columns
+from l2a.data.writers import beside
 from l2a.errors import L2AError
 from l2a.generators.protocol import CheckedGenerator, Request, Variant, create_generators
 from l2a.options import Options, make_job
@@ -35,11 +35,12 @@ def augment(
     table, settings = read_table(data), job.config.data
     columns = find_columns(table, settings.text_columns, settings.label_column)
     reading, used = read_rows(table, columns), {*columns.text, columns.label}
+    names = beside(COLUMNS, (column for column in table.columns if column not in used))
     corpus = [
         row
         for origin, texts in job.inputs.items()
         if origin in ("unlabeled", "source")
-        for row in read_further(texts, origin, columns, list(reading.label_counts)).rows
+        for row in read_further(texts, origin, columns, list(reading.label_counts), job.config).rows
     ]
     keep_label, peers = columns.label is not None, by_label(reading.rows)
     rng = generator_for(job.config.seed, "augment")
@@ -55,8 +56,8 @@ def augment(
                 for row, name, variant in _new_variants(generators, request, seen):
                     values = (variant.text, variant.parents(row)[0].label, row.index, name)
                     new = dict(zip(COLUMNS, values, strict=True))
-                    others = {k: v for k, v in table.records[row.index].items() if k not in used}
-                    records.append(add_columns(others, new))
+                    own = table.records[row.index]
+                    records.append(new | {names[k]: v for k, v in own.items() if k in names})
                 advance(len(rows))
     return records
 

@@ -49,6 +49,8 @@ class DataSettings(Section):
     """With no test data, the share set aside to estimate the scores, up to 1,000 rows."""
     max_length: int = Field(default=256, ge=8)
     """Tokens of a text read in training. Prediction reads all that the model can."""
+    most_unlabeled: PositiveInt | None = 200_000
+    """The most rows read from the unlabelled file, and from the source file. Empty reads all."""
 
 
 class Recipe(Section):

@@ -13,8 +13,8 @@ from l2a.distillation.supervised import train_on_labels
 from l2a.environment.assembly import Assembly, Materials
 from l2a.models.encoders import load_encoder
 from l2a.models.folding import can_fold, fold
+from l2a.models.manifest import FORMAT_VERSION
 from l2a.models.network import Network, StockClassifier
-from l2a.models.storage import FORMAT_VERSION
 from l2a.models.student import Student
 from l2a.options import Job, Options, StrPath, make_job
 from l2a.progress import Stopwatch, bar, say, shown

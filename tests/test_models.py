@@ -31,6 +31,8 @@ ODD_TEXTS = ["my [MASK] <mask> invoice", "", "Café 😀", "late parcel " * 12]
         ("small", {"student.pooling": "first"}, 2),
         ("wordpiece", {"student.layers": 1}, 2),
         ("byte_level", {}, 4),
+        ("sentencepiece", {}, 2),
+        ("sentencepiece", {"student.pooling": "first"}, 1),
         ("distilbert", {}, 3),
         ("electra", {}, 3),
         ("mpnet", {}, 2),

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from l2a import L2AError
 from l2a.data.reading import read_rows
 from l2a.data.rows import find_columns
-from l2a.data.tables import read_table
+from l2a.data.tables import read_table, scan_table
 from l2a.data.writers import write_records
 
 PAIRS = [
@@ -180,3 +180,18 @@ def test_whole_numbers_saved_as_floats_join_their_class(saved):
 def test_a_guessed_encoding_is_reported(saved):
     table = read_table(saved("a.csv", delimited(), "cp1252"))
     assert "Windows-1252" in read_rows(table, find_columns(table)).notices[0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_the_encoding_is_found_when_a_long_file_starts_plain(saved, monkeypatch, encoding):
+    monkeypatch.setattr("l2a.data.tables._BLOCK_BYTES", 100)
+    path = saved("a.csv", "text,label\n" + "plain,a\n" * 99 + "Café crème,b\n", encoding)
+    assert read(path)[98:] == [("plain", "a"), ("Café crème", "b")]
+
+
+def test_a_sample_of_a_large_file_keeps_its_positions_and_is_reported(saved):
+    table = scan_table(saved("a.txt", "".join(f"line {index}\n" for index in range(1000))))
+    reading = read_rows(table, find_columns(table), most=50)
+    assert [row.text for row in reading.rows] == [f"line {row.index}" for row in reading.rows]
+    assert len(reading.rows) == 50 and reading.rows[-1].index > 800
+    assert reading.notices == [f"{table.name}: rows left out at random (data.most_unlabeled): 950."]

@@ -8,6 +8,7 @@ import typer
 from l2a import progress
 from l2a.cli import data_commands, experiment_commands, model_commands, train_commands
 from l2a.errors import L2AError
+from l2a.sharing import cluster
 
 app = typer.Typer(
     help="Turn a few labelled texts into a small, accurate classifier.",
@@ -21,6 +22,7 @@ for command in (
     train_commands.train,
     model_commands.predict,
     model_commands.evaluate,
+    model_commands.export,
     data_commands.augment,
     data_commands.inspect,
     experiment_commands.compare,
@@ -36,8 +38,9 @@ def main(arguments: list[str] | None = None) -> None:
         # Labels may hold characters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with progress.shown():
-            app(arguments, prog_name="l2a")
+        with cluster() as first, progress.shown():
+            if first:
+                app(arguments, prog_name="l2a")
     except (L2AError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

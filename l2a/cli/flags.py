@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Run = Annotated[Path, Argument(help="A run folder, or a student folder.")]
 Train = Annotated[Path | None, Argument(help="Labelled rows: CSV, TSV or JSONL.")]
 Validation = Annotated[Path | None, Option(help="Labelled rows to serve the reward.")]
 Unlabeled = Annotated[Path | None, Option(help="Texts from the same domain.")]

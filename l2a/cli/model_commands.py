@@ -1,4 +1,4 @@
-"""`l2a predict` and `l2a evaluate`."""
+"""`l2a predict`, `l2a evaluate` and `l2a export`."""
 
 import json
 from pathlib import Path
@@ -9,45 +9,74 @@ from typer import Argument, Option
 from l2a.cli import flags
 from l2a.errors import L2AError
 
+Model = Annotated[Path, Argument(help="A run folder, a student folder or an export.")]
+Threshold = Annotated[
+    float | None, Option(help="Give no label where its probability is under this.")
+]
+
 
 def predict(
-    run: flags.Run,
+    run: Model,
     texts: Annotated[list[str] | None, Argument(help="Texts to label.")] = None,
     source: Annotated[Path | None, Option("--input", help="A file of texts to label.")] = None,
     output: Annotated[
         Path | None, Option(help="Write prediction, confidence and the input's columns here.")
     ] = None,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add each label's probability. It prints JSON lines.")
+    ] = False,
+    threshold: Threshold = None,
     text_columns: flags.TextColumns = None,
 ) -> None:
     """Label texts, and print one label a line."""
-    from l2a.data.tables import read_table
+    from l2a.data.tables import scan_table
     from l2a.data.writers import check_output, write_records
+    from l2a.models.predictor import check_threshold
+    from l2a.serving.opening import load
 
     if bool(texts) == bool(source):
         raise L2AError("Give either texts to label or a file with --input.")
+    check_threshold(threshold or 0)
     if output:
         check_output(output, source)
-    table = read_table(source or texts or [], "the texts")
-
-    from l2a.models.student import load
-
-    records = load(run).label_table(table, text_columns or ())
+    table = scan_table(source or texts or [], "the texts")
+    columns, records = load(run).label_table(
+        table, text_columns or (), threshold or 0, probabilities=probabilities
+    )
     if output:
-        write_records(records, output)
-    else:
-        print(*(record["prediction"] or "" for record in records), sep="\n")
+        write_records(records, output, columns)
+        return
+    for record in records:
+        print(json.dumps(record) if probabilities else record["prediction"] or "")
 
 
 def evaluate(
-    run: flags.Run,
+    run: Model,
     file: Annotated[Path, Argument(help="Labelled rows: CSV, TSV or JSONL.")],
+    threshold: Threshold = None,
     text_columns: flags.TextColumns = None,
     label_column: flags.LabelColumn = None,
     as_json: flags.Json = False,
 ) -> None:
     """Score a student on labelled rows."""
-    from l2a.models.student import load
+    from l2a.serving.opening import load
 
-    scores = load(run).evaluate(file, text_columns or (), label_column)
+    scores = load(run).evaluate(file, text_columns or (), label_column, threshold)
     lines = (f"{name:<10}{round(value, 4)}" for name, value in scores.items())
     print(json.dumps(scores) if as_json else "\n".join(lines))
+
+
+def export(
+    run: Annotated[Path, Argument(help="A run folder, or a student folder.")],
+    output: Annotated[Path, Option(help="A new folder for the model, tokenizer and labels.")],
+    int8: Annotated[bool, Option("--int8", help="A quarter of the size, and faster.")] = False,
+) -> None:
+    """Write a student as ONNX, and check it against torch."""
+    from l2a.serving.export import export
+
+    found = export(run, output, int8=int8)
+    print(
+        f"Wrote {output}. It gave the student's label for {found['agreement']:.1%} of"
+        f" {found['texts']} checked texts, and probabilities moved by"
+        f" {found['mean_difference']:.4f} on average."
+    )

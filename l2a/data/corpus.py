@@ -10,7 +10,7 @@ from l2a.data.reading import Reading, read_rows, require_known_labels
 from l2a.data.records import Origin, Row, folded
 from l2a.data.rows import Columns, find_columns, find_text_columns, match_column, remembered_text
 from l2a.data.splits import set_aside, text_keys, without
-from l2a.data.tables import Data, read_table
+from l2a.data.tables import Data, read_table, scan_table
 from l2a.errors import L2AError, listing
 
 # Larger parts would cost time and training rows, and barely sharpen what they measure.
@@ -53,7 +53,7 @@ def read_corpus(inputs: Mapping[Origin, Data], config: Config) -> Corpus:
     readings = {"train": train}
     for origin, data in inputs.items():
         if origin != "train":
-            readings[origin] = read_further(data, origin, columns, list(train.label_counts))
+            readings[origin] = read_further(data, origin, columns, list(train.label_counts), config)
     rows = {origin: reading.rows for origin, reading in readings.items()}
     own = rows["train"] + rows.get("validation", [])
     corpus = Corpus(
@@ -107,17 +107,21 @@ def split_corpus(corpus: Corpus, config: Config, *, estimate: bool, validate: bo
     )
 
 
-def read_further(data: Data, origin: Origin, like: Columns, labels: list[str]) -> Reading:
+def read_further(
+    data: Data, origin: Origin, like: Columns, labels: list[str], config: Config
+) -> Reading:
     """Read an input besides the training data, whose columns and labels are tried first."""
     scored = origin in ("validation", "test")
-    table = read_table(data, f"the {origin} data")
+    table = scan_table(data, f"the {origin} data")
     columns = Columns(find_text_columns(table, remembered_text(table, like)), None)
     if origin != "unlabeled":
         label = match_column(table, like.label)
         columns = find_columns(table, columns.text, label, need_label=scored)
-    reading = read_rows(table, columns, origin, labels)
+    reading = read_rows(
+        table, columns, origin, labels, None if scored else config.data.most_unlabeled
+    )
     if scored:
-        require_known_labels(reading, labels)
+        require_known_labels(reading.name, reading.label_counts, labels)
     known = set(labels)
     rows = [row if row.label in known else replace(row, label=None) for row in reading.rows]
     return replace(reading, rows=rows)

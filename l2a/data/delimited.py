@@ -4,7 +4,9 @@ import csv
 import io
 import re
 from collections import Counter
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 from l2a.data.records import TEXT_NAMES, folded
@@ -16,6 +18,7 @@ Line = tuple[int, list[str]]
 _FORMULA = re.compile(r"'*[=+\-@\t\r](?!\d+(\.\d+)?\Z)")
 _SEPARATOR_HINT = re.compile(r"\Asep=.(?=[\r\n])")
 _NO_DELIMITER = "\x1f"
+_SAMPLE = 100_000
 
 
 def guard_cell(cell: str) -> str:
@@ -23,35 +26,49 @@ def guard_cell(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
-def parse_delimited(content: str, name: str, usual: str) -> list[dict[str, Any]]:
-    """Parse rows under a header. `usual` is the delimiter that the file's extension suggests."""
-    content = _SEPARATOR_HINT.sub("", content)
-    delimiter = _find_delimiter(content, usual)
-    lines = _split(content, name, delimiter)
-    filled = [index for index, (_, cells) in enumerate(lines) if _filled(cells)]
-    if not filled:
-        return []
+def parse_delimited(lines: Iterable[str], name: str, usual: str) -> Iterator[dict[str, Any]]:
+    """Parse rows under a header, in several passes over the lines.
+
+    `usual` is the delimiter that the file's extension suggests.
+    """
+    sample = "".join(islice(chain.from_iterable(_unhinted(lines)), _SAMPLE))
+    delimiter = _find_delimiter(sample, usual)
+    # Only a typed ", " calls for skipping spaces, which elsewhere belong to the text.
+    first = re.split(r"[\r\n]", sample.lstrip(), maxsplit=1)[0]
+    spaced = delimiter in ",;" and f"{delimiter} " in first
+    read = partial(_read, lines, name, delimiter, spaced)
+    quoting = _find_quoting(read, delimiter)
+    if not (opening := list(islice((line for line in read(quoting) if _filled(line[1])), 10))):
+        return
     # A title above the header fills the first cell alone.
-    start = next((i for i in filled[:10] if _filled(lines[i][1][1:])), filled[0])
-    header = _header(lines[start][1], name)
-    records = []
-    # Rows of empty cells stay, so that outputs line up with the user's rows.
-    for number, cells in lines[start + 1 : filled[-1] + 1]:
+    start, names = next((line for line in opening if _filled(line[1][1:])), opening[0])
+    header, blanks = _header(names, name), 0
+    for number, cells in read(quoting):
+        # Files that were joined repeat their header.
+        if number <= start or (cells == names and len(cells) > 1):
+            continue
+        if not _filled(cells):
+            blanks += 1
+            continue
         if _filled(cells[len(header) :]):
             raise L2AError(
                 f"{name}, line {number}: found {len(cells)} cells under a header of {len(header)}."
                 f" Put double quotes around a text that contains {delimiter!r}."
             )
-        # Files that were joined repeat their header.
-        if cells != lines[start][1] or len(cells) == 1:
-            values = [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
-            records.append(dict(zip(header, values + [""] * len(header), strict=False)))
-    return records
+        # Rows of empty cells stay unless they end the file, so that outputs line up with the rows.
+        yield from (dict.fromkeys(header, "") for _ in range(blanks))
+        blanks, values = 0, [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
+        yield dict(zip(header, values + [""] * len(header), strict=False))
 
 
-def _find_delimiter(content: str, usual: str) -> str:
+def _unhinted(lines: Iterable[str]) -> Iterator[str]:
+    rest = iter(lines)
+    return chain([_SEPARATOR_HINT.sub("", next(rest, ""))], rest)
+
+
+def _find_delimiter(sample: str, usual: str) -> str:
     """The delimiter that splits the first lines most evenly, if the file has several columns."""
-    scores = {d: _evenness(content[:100_000], d) for d in (usual, "\t", ";", ",", "|")}
+    scores = {d: _evenness(sample, d) for d in (usual, "\t", ";", ",", "|")}
     best = max(scores, key=scores.__getitem__)
     return best if scores[best] else _NO_DELIMITER
 
@@ -70,41 +87,36 @@ def _evenness(sample: str, delimiter: str) -> float:
     return share if share > 0.5 and names_follow and folded(rows[0][0]) not in TEXT_NAMES else 0
 
 
-def _split(content: str, name: str, delimiter: str) -> list[Line]:
+def _find_quoting(read: Callable[[int], Iterator[Line]], delimiter: str) -> int:
     if delimiter not in ("\t", _NO_DELIMITER):
-        return _read(content, name, delimiter, csv.QUOTE_MINIMAL)
+        return csv.QUOTE_MINIMAL
     # Tab-separated files come with quoted cells or with quotes as plain text, and do not say which.
-    literal = _read(content, name, delimiter, csv.QUOTE_NONE)
+    widths = Counter(len(cells) for _, cells in read(csv.QUOTE_NONE))
     try:
-        quoted = _read(content, name, delimiter, csv.QUOTE_MINIMAL)
+        quoted = sum(1 for _ in read(csv.QUOTE_MINIMAL))
     except L2AError:
-        return literal
-    even = delimiter == "\t" and len({len(cells) for _, cells in literal}) == 1
-    return literal if even and len(quoted) != len(literal) else quoted
+        return csv.QUOTE_NONE
+    even = delimiter == "\t" and len(widths) == 1
+    return csv.QUOTE_NONE if even and quoted != widths.total() else csv.QUOTE_MINIMAL
 
 
-def _read(content: str, name: str, delimiter: str, quoting: Any) -> list[Line]:
-    stream = io.StringIO(content, newline="")
-    # Only a typed ", " calls for skipping spaces, which elsewhere belong to the text.
-    spaced = (
-        delimiter in ",;"
-        and f"{delimiter} " in re.split(r"[\r\n]", content.lstrip(), maxsplit=1)[0]
-    )
+def _read(
+    lines: Iterable[str], name: str, delimiter: str, spaced: bool, quoting: Any
+) -> Iterator[Line]:
     reader = csv.reader(
-        stream, delimiter=delimiter, quoting=quoting, skipinitialspace=spaced, strict=True
+        _unhinted(lines), delimiter=delimiter, quoting=quoting, skipinitialspace=spaced, strict=True
     )
-    lines, number = [], 1
+    number = 1
     try:
         for cells in reader:
             if len(cells) > 1 or cells == [""] or _filled(cells):
-                lines.append((number, cells))
+                yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
         raise L2AError(
             f"{name}, line {number}: {error}. Look for a stray double quote: a cell that"
             ' contains one must be quoted, with the inner quote doubled ("").'
         ) from None
-    return lines
 
 
 def _header(cells: list[str], name: str) -> list[str]:
@@ -117,5 +129,5 @@ def _header(cells: list[str], name: str) -> list[str]:
     return names
 
 
-def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+def _filled(cells: list[str]) -> bool:
+    return any(map(str.strip, cells))

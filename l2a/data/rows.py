@@ -1,14 +1,13 @@
-"""From a table to rows: finding the columns, joining texts and tidying labels."""
+"""From a table to rows: finding the columns and joining texts."""
 
 import math
 import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from l2a.data.records import LABEL_NAMES, TEXT_NAMES, Origin, Row, folded, label_key
-from l2a.data.tables import Table
+from l2a.data.records import LABEL_NAMES, TEXT_NAMES, Origin, Row, folded
+from l2a.data.tables import Record, Scan
 from l2a.errors import L2AError, listing
 from l2a.progress import say
 
@@ -24,7 +23,7 @@ class Columns:
 
 
 def find_columns(
-    table: Table, text: Sequence[str] = (), label: str | None = None, *, need_label: bool = False
+    table: Scan, text: Sequence[str] = (), label: str | None = None, *, need_label: bool = False
 ) -> Columns:
     """Find the named columns, or the usual ones where no name is given."""
     texts = find_text_columns(table, text)
@@ -39,7 +38,7 @@ def find_columns(
     return Columns(texts, found)
 
 
-def find_text_columns(table: Table, names: Sequence[str] = ()) -> tuple[str, ...]:
+def find_text_columns(table: Scan, names: Sequence[str] = ()) -> tuple[str, ...]:
     """Find the named text columns, or the usual one where no name is given."""
     if names:
         return tuple(_require(table, name, "--text-column") for name in names)
@@ -48,7 +47,7 @@ def find_text_columns(table: Table, names: Sequence[str] = ()) -> tuple[str, ...
     raise _missing(table, "text", "--text-column")
 
 
-def remembered_text(table: Table, trained: Columns) -> tuple[str, ...]:
+def remembered_text(table: Scan, trained: Columns) -> tuple[str, ...]:
     """Those of the training data's text columns that a further input has."""
     present = tuple(name for name in trained.text if match_column(table, name))
     if present and present != trained.text and table.columns != ["text"]:
@@ -58,39 +57,36 @@ def remembered_text(table: Table, trained: Columns) -> tuple[str, ...]:
     return present
 
 
-def match_column(table: Table, name: str | None) -> str | None:
+def match_column(table: Scan, name: str | None) -> str | None:
     """The column with this name, in any case and spacing."""
     if name is None or name in table.columns:
         return name
     return next((column for column in table.columns if folded(column) == folded(name)), None)
 
 
-def to_rows(table: Table, columns: Columns, origin: Origin = "train") -> list[Row]:
-    """One row for each record that has text. Several text columns are joined by a line break."""
-    rows = []
-    for index, record in enumerate(table.records):
-        place = f"{table.name}, row {index + 1}"
-        parts = (_cell(record.get(column), place, column) for column in columns.text)
-        text = "\n".join(part for part in parts if part.strip())
-        if len(text) > MAX_CHARACTERS:
-            raise L2AError(f"{place}: the text is over the limit of {MAX_CHARACTERS:,} characters.")
-        label = _cell(record.get(columns.label), place, columns.label) if columns.label else ""
-        if text:
-            label = unicodedata.normalize("NFC", label.strip())
-            rows.append(Row(text, label or None, origin, index))
-    if not rows:
+def to_rows(
+    table: Scan, columns: Columns, origin: Origin = "train", most: int | None = None
+) -> Iterator[Row]:
+    """One row for each record that has text, among all the records or a random `most`."""
+    found = False
+    for index, record in table.numbered(most):
+        if row := to_row(record, index, table.name, columns, origin):
+            found = True
+            yield row
+    if not found:
         raise L2AError(f"Column {listing(columns.text)} of {table.name} holds no text.")
-    return rows
 
 
-def unify_labels(rows: Sequence[Row], known: Iterable[str] = ()) -> list[Row]:
-    """Give labels that have one `label_key` the known or else the commonest spelling."""
-    spellings: dict[str, str] = {}
-    counts = Counter(row.label for row in rows if row.label)
-    for label in [*known, *(label for label, _ in counts.most_common())]:
-        spellings.setdefault(label_key(label), label)
-    unified = {label: spellings[label_key(label)] for label in counts}
-    return [replace(row, label=unified[row.label]) if row.label else row for row in rows]
+def to_row(record: Record, index: int, name: str, columns: Columns, origin: Origin) -> Row | None:
+    """None if the record has no text. Several text columns are joined by a line break."""
+    place = f"{name}, row {index + 1}"
+    parts = (_cell(record.get(column), place, column) for column in columns.text)
+    text = "\n".join(part for part in parts if part.strip())
+    if len(text) > MAX_CHARACTERS:
+        raise L2AError(f"{place}: the text is over the limit of {MAX_CHARACTERS:,} characters.")
+    label = _cell(record.get(columns.label), place, columns.label) if columns.label else ""
+    label = unicodedata.normalize("NFC", label.strip())
+    return Row(text, label or None, origin, index) if text else None
 
 
 def _cell(value: Any, place: str, column: str) -> str:
@@ -106,13 +102,13 @@ def _cell(value: Any, place: str, column: str) -> str:
     return str(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _require(table: Table, name: str, flag: str) -> str:
+def _require(table: Scan, name: str, flag: str) -> str:
     if (column := match_column(table, name)) is None:
         raise _missing(table, name, flag)
     return column
 
 
-def _usual(table: Table, names: Sequence[str], flag: str, taken: Sequence[str] = ()) -> str | None:
+def _usual(table: Scan, names: Sequence[str], flag: str, taken: Sequence[str] = ()) -> str | None:
     found = [
         column for name in names if (column := match_column(table, name)) and column not in taken
     ]
@@ -121,7 +117,7 @@ def _usual(table: Table, names: Sequence[str], flag: str, taken: Sequence[str] =
     return found[0] if found else None
 
 
-def _missing(table: Table, name: str, flag: str) -> L2AError:
+def _missing(table: Scan, name: str, flag: str) -> L2AError:
     return L2AError(
         f"{table.name} has no column {name!r}; it has {listing(table.columns)}."
         f" Pass {flag} with one of these, rename one, or add a header row if there is none."

@@ -2,12 +2,12 @@
 
 import json
 import os
-import re
-from collections.abc import Iterable, Mapping
+import random
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from charset_normalizer import from_bytes
 
@@ -16,88 +16,147 @@ from l2a.errors import L2AError, listing
 
 #: A path, a DataFrame, a `datasets.Dataset`, or a list of dicts or strings.
 Data = str | os.PathLike[str] | Iterable[Any]
+Record = dict[str, Any]
+T = TypeVar("T")
+_BLOCK_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)
-class Table:
-    """Records by column name, with a name to use in messages."""
+class Scan:
+    """Records by column name. A file's are read anew on each pass, so it may have any size."""
 
     name: str
-    records: list[dict[str, Any]]
+    records: Iterable[Record]
     encoding: str | None = None
 
-    @cached_property
+    @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(column for record in self.records for column in record))
+        return self._shape[0]
+
+    @property
+    def size(self) -> int:
+        return self._shape[1]
+
+    @cached_property
+    def _shape(self) -> tuple[list[str], int]:
+        """This first pass also finds a malformed line before any work is done."""
+        columns, size = dict[str, Any](), 0
+        for record in self.records:
+            columns |= record
+            size += 1
+        return list(columns), size
+
+    def numbered(self, most: int | None = None) -> Iterator[tuple[int, Record]]:
+        """Each record with its position, or always the same random `most` of them."""
+        if most is None or self.size <= most:
+            return enumerate(self.records)
+        chosen = set(random.Random(0).sample(range(self.size), most))
+        return (pair for pair in enumerate(self.records) if pair[0] in chosen)
+
+
+@dataclass(frozen=True)
+class Table(Scan):
+    """Records in memory."""
+
+    records: list[Record]
+
+
+@dataclass(frozen=True)
+class _Repeatable(Generic[T]):
+    start: Callable[[], Iterator[T]]
+
+    def __iter__(self) -> Iterator[T]:
+        return self.start()
+
+
+def scan_table(data: Data, name: str = "the data") -> Scan:
+    """Open a file or in-memory data. `name` stands in messages when there is no file name."""
+    if isinstance(data, str | os.PathLike):
+        scan = _scan_file(Path(data).expanduser())
+    else:
+        scan = Scan(name, _read_memory(data, name))
+    if next(iter(scan.records), None) is None:
+        raise L2AError(f"There are no rows in {scan.name}.")
+    return scan
 
 
 def read_table(data: Data, name: str = "the data") -> Table:
-    """Read a file or in-memory data. `name` stands in messages when there is no file name."""
-    if isinstance(data, str | os.PathLike):
-        table = _read_file(Path(data).expanduser())
-    else:
-        table = Table(name, _read_memory(data, name))
-    if not table.records:
-        raise L2AError(f"There are no rows in {table.name}.")
-    return table
+    """The same, read whole."""
+    scan = scan_table(data, name)
+    return Table(scan.name, list(scan.records), scan.encoding)
 
 
-def _read_file(path: Path) -> Table:
+def _scan_file(path: Path) -> Scan:
     if not path.is_file():
         raise L2AError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
     parse = _PARSERS.get(path.suffix.lower())
     if parse is None:
         raise L2AError(f"Cannot read {path}: its name must end in one of {listing(_PARSERS)}.")
-    content, encoding = _decode(path)
-    return Table(str(path), parse(content, str(path)), encoding)
+    encoding = _encoding_of(path)
+    lines = _Repeatable(lambda: _lines(path, encoding))
+    return Scan(str(path), _Repeatable(lambda: parse(lines, str(path))), encoding)
 
 
-def _decode(path: Path) -> tuple[str, str]:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    matches = from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=0.5)
+def _encoding_of(path: Path) -> str:
+    with path.open("rb") as file:
+        while (block := file.read(_BLOCK_BYTES) + file.readline()) and block.isascii():
+            pass
+    # A block may end within a UTF-16 character, and there the byte-order mark says all.
+    sample = block[:2] if b"\0" in block else block
+    matches = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=0.5)
     # The library's own ranking puts cp1252 above valid UTF-8 for some short files.
     match = min(matches, key=lambda m: m.encoding == "cp1252", default=None)
     if match is None:
-        raise L2AError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
-    if "\0" in (text := str(match)):
-        raise L2AError(f"{path} holds NUL characters. Remove them, and save it as UTF-8 text.")
-    return text.lstrip("\ufeff"), match.encoding
+        raise _unreadable(path)
+    return match.encoding
 
 
-def _lines(content: str) -> list[tuple[int, str]]:
-    # str.splitlines would also break at U+0085 and U+2028, which occur inside texts.
-    lines = enumerate(re.split(r"\r\n|\r|\n", content), start=1)
-    return [(number, line) for number, line in lines if line.strip()]
+def _lines(path: Path, encoding: str) -> Iterator[str]:
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            for number, line in enumerate(file):
+                if "\0" in line:
+                    raise L2AError(
+                        f"{path} holds NUL characters. Remove them, and save it as UTF-8 text."
+                    )
+                yield line if number else line.lstrip("\ufeff")
+    except UnicodeError:
+        raise _unreadable(path) from None
 
 
-def _parse_jsonl(content: str, name: str) -> list[dict[str, Any]]:
-    records = []
-    for number, line in _lines(content):
+def _unreadable(path: Path) -> L2AError:
+    return L2AError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
+
+
+def _parse_jsonl(lines: Iterable[str], name: str) -> Iterator[Record]:
+    decoder = json.JSONDecoder(strict=False)
+    for number, line in enumerate(lines, start=1):
+        if not line.strip():
+            continue
         try:
-            record = json.loads(line, strict=False)
+            record = decoder.decode(line)
         except (ValueError, RecursionError) as error:
             reason = getattr(error, "msg", error)
             raise L2AError(
                 f"{name}, line {number}: expected one JSON object a line ({reason})."
             ) from None
-        records.append(_as_record(record, f"{name}, line {number}"))
-    return records
+        yield _as_record(record, f"{name}, line {number}")
 
 
-def _parse_plain(content: str, name: str) -> list[dict[str, Any]]:
-    return [{"text": line} for _, line in _lines(content)]
+def _parse_plain(lines: Iterable[str], name: str) -> Iterator[Record]:
+    return ({"text": line.rstrip("\r\n")} for line in lines if line.strip())
 
 
-_PARSERS = {
-    ".csv": lambda content, name: parse_delimited(content, name, ","),
-    ".tsv": lambda content, name: parse_delimited(content, name, "\t"),
+_PARSERS: dict[str, Callable[[Iterable[str], str], Iterator[Record]]] = {
+    ".csv": lambda lines, name: parse_delimited(lines, name, ","),
+    ".tsv": lambda lines, name: parse_delimited(lines, name, "\t"),
     ".jsonl": _parse_jsonl,
     ".ndjson": _parse_jsonl,
     ".txt": _parse_plain,
 }
 
 
-def _read_memory(data: Any, name: str) -> list[dict[str, Any]]:
+def _read_memory(data: Any, name: str) -> list[Record]:
     if isinstance(data, Mapping) or not hasattr(data, "__iter__"):
         raise L2AError(
             f"Expected a path, DataFrame, Dataset or list of dicts as {name}, not a"
@@ -111,10 +170,10 @@ def _read_memory(data: Any, name: str) -> list[dict[str, Any]]:
     return [_as_record(item, f"{name}, row {number}") for number, item in enumerate(data)]
 
 
-def _dataset_records(dataset: Any) -> list[dict[str, Any]]:
+def _dataset_records(dataset: Any) -> list[Record]:
     from datasets import ClassLabel
 
-    records: list[dict[str, Any]] = list(dataset.with_format(None))
+    records: list[Record] = list(dataset.with_format(None))
     for column, feature in (dataset.features or {}).items():
         if isinstance(feature, ClassLabel):
             # A dict, so that the -1 of unlabelled rows becomes no label and not the last one.
@@ -124,7 +183,7 @@ def _dataset_records(dataset: Any) -> list[dict[str, Any]]:
     return records
 
 
-def _as_record(item: Any, place: str) -> dict[str, Any]:
+def _as_record(item: Any, place: str) -> Record:
     if item is None or isinstance(item, str):
         return {"text": item}
     if not isinstance(item, Mapping):

@@ -3,7 +3,7 @@
 import csv
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
@@ -26,10 +26,15 @@ def check_output(output: Path, source: Path | None = None) -> None:
 
 
 def write_records(
-    records: Sequence[Mapping[str, Any]], path: Path, first: Sequence[str] = ()
+    records: Iterable[Mapping[str, Any]], path: Path, first: Sequence[str] = ()
 ) -> None:
-    """Write the whole file or nothing. The `first` columns appear even with no records."""
-    columns = list(dict.fromkeys(chain(first, *records)))
+    """Write the whole file or nothing. The `first` columns appear even with no records.
+
+    An iterator is written as it goes, so `first` must then name all its columns.
+    """
+    columns = list(
+        dict.fromkeys(first if isinstance(records, Iterator) else chain(first, *records))
+    )
     delimiter = _DELIMITERS[path.suffix.lower()]
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
@@ -43,18 +48,20 @@ def write_records(
         partial.unlink(missing_ok=True)
 
 
-def add_columns(record: Mapping[str, Any], new: Mapping[str, Any]) -> dict[str, Any]:
-    """Put new fields before an input's own, renaming those whose name is taken."""
-    merged = dict(new)
-    for column, value in record.items():
-        while column in merged:
-            column = f"input_{column}"
-        merged[column] = value
-    return merged
+def beside(new: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
+    """The name of each input column in an output with these `new` ones, which may have taken it."""
+    taken, names = set(new), {}
+    for column in columns:
+        name = column
+        while name in taken:
+            name = f"input_{name}"
+        taken.add(name)
+        names[column] = name
+    return names
 
 
 def _write_delimited(
-    records: Sequence[Mapping[str, Any]], columns: Sequence[str], file: TextIO, delimiter: str
+    records: Iterable[Mapping[str, Any]], columns: Sequence[str], file: TextIO, delimiter: str
 ) -> None:
     writer = csv.writer(file, delimiter=delimiter)
     writer.writerow(map(_cell, columns))

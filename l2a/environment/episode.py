@@ -120,6 +120,7 @@ class Episode:
             raise L2AError("The episode is over. Reset it to start another.")
         if self._proposal is None:
             candidates = self.stream.take(self.config.selection.offered)
+            self.teacher.expect([c.text for c in (*candidates, *self.stream.next_up)])
             # The per-sample reward reuses the student's pass, and its differences need float32.
             exact = self.rewarded and self.reward.per_sample
             self._proposal = Proposal(candidates, self, exact=exact)

@@ -22,8 +22,9 @@ from l2a.environment.episode import Episode
 from l2a.environment.supply import Supply
 from l2a.errors import L2AError, listing
 from l2a.models.device import Device
+from l2a.models.manifest import read_manifest, write_manifest
 from l2a.models.network import Network, Outputs
-from l2a.models.storage import load_classifier, read_manifest, write_manifest
+from l2a.models.storage import load_classifier
 from l2a.models.teacher import Teacher
 from l2a.options import Job, Options, StrPath, make_job
 from l2a.progress import Stopwatch
@@ -61,6 +62,9 @@ class RecordedTeacher(Teacher):
     @property
     def width(self) -> int:
         return self._recording.outputs.embeddings.shape[1]
+
+    def expect(self, texts: Sequence[str]) -> None:
+        """An arm pays only for the texts that it is offered."""
 
     def _run(self, texts: Sequence[str], **extras: bool) -> Outputs:
         if any(extras.values()):

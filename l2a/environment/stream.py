@@ -47,6 +47,11 @@ class CandidateStream:
         taken, self._queue = self._queue[:count], self._queue[count:]
         return taken
 
+    @property
+    def next_up(self) -> Sequence[Candidate]:
+        """Those that have passed the gate, and that `take` gives next."""
+        return self._queue
+
     def state_dict(self) -> dict[str, Any]:
         return {
             "seed": self._seed,

@@ -1,30 +1,25 @@
 """Selectors or generators side by side, over paired seeds with one teacher and one pool."""
 
-import json
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Unpack
 
-from l2a.data.corpus import Corpus
 from l2a.data.tables import Data
 from l2a.environment.assembly import task_of
 from l2a.environment.features import create_features
 from l2a.environment.recording import Recording
 from l2a.environment.rewards import create_reward
 from l2a.errors import L2AError
-from l2a.experiments.caching import digest, resumable, rows_digest, selection_files
+from l2a.experiments.caching import resumable
 from l2a.experiments.pools import cached_pool, read_for_recording
-from l2a.experiments.trials import Point, run_trial
+from l2a.experiments.trials import Point, cached_trials
 from l2a.models.loading import load_config
 from l2a.options import Job, Options, StrPath, as_list, make_job
 from l2a.plugins import name_of
-from l2a.progress import bar, shown
+from l2a.progress import shown
 from l2a.reporting.comparison import Comparison
-from l2a.selection.learning import SHIPPED
-from l2a.selection.policy import WEIGHTS
 from l2a.selection.protocol import create_selector
 
 CONTROLS = ("random", "all", "ppo")
@@ -69,13 +64,17 @@ def compare(
         folder = Path(out or stack.enter_context(TemporaryDirectory())).expanduser()
         stack.enter_context(resumable(folder, "compare"))
         recording = Recording(cached_pool(_makers(base, jobs), corpus, folder / "pools"))
+        trials = {
+            (name, seed): Job(job.config.changed({"seed": seed}), {}, job.objects)
+            for seed in range(base.config.seed, base.config.seed + seeds)
+            for name, job in jobs.items()
+        }
         curves: dict[str, list[list[Point]]] = {name: [] for name in jobs}
-        with bar("Training students", seeds * len(jobs)) as advance:
-            for seed in range(base.config.seed, base.config.seed + seeds):
-                for name, job in jobs.items():
-                    seeded = replace(job, config=job.config.changed({"seed": seed}))
-                    curves[name].append(_trial(recording, seeded, corpus, points, folder))
-                    advance(1)
+        done = cached_trials(
+            recording, list(trials.values()), corpus.test, points, folder / "trials"
+        )
+        for (name, _), curve in zip(trials, done, strict=True):
+            curves[name].append(curve)
         comparison = Comparison(recording.task.main_metric, curves, corpus.test_overlap)
         if out:
             comparison.save(folder)
@@ -126,21 +125,3 @@ def _makers(base: Job, jobs: Mapping[str, Job]) -> list[Job]:
         }
         makers.append(Job(base.config.changed({"generation": wider}), base.inputs, base.objects))
     return makers
-
-
-def _trial(recording: Recording, job: Job, corpus: Corpus, points: int, out: Path) -> list[Point]:
-    selection = job.config.selection
-    key = digest(
-        recording.folder.name,
-        job.config.model_dump(exclude={"data", "baseline"}),
-        selection_files(job),
-        selection.selector in ("ppo", "reinforce") and (SHIPPED / WEIGHTS).read_bytes(),
-        rows_digest(corpus.test),
-        points,
-    )
-    if not (saved := out / "trials" / f"{key}.json").is_file():
-        curve = run_trial(recording, job, corpus.test, points)
-        saved.parent.mkdir(exist_ok=True)
-        (partial := saved.with_suffix(".partial")).write_text(json.dumps(curve))
-        partial.replace(saved)
-    return list(json.loads(saved.read_text()))

@@ -18,7 +18,7 @@ from l2a.experiments.plan import Plan, Split, draw_splits, read_plan
 from l2a.experiments.policy_log import PolicyLog
 from l2a.experiments.pools import cached_pool
 from l2a.experiments.trials import run_trial
-from l2a.models.storage import read_manifest, write_manifest
+from l2a.models.manifest import read_manifest, write_manifest
 from l2a.options import StrPath
 from l2a.progress import bar, say, shown
 from l2a.randomness import generator_for, seeded

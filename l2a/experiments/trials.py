@@ -1,17 +1,53 @@
-"""One student trained on a recorded pool, and scored along the way."""
+"""Students trained on a recorded pool, and scored along the way."""
 
+import json
 import time
 from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 from l2a.data.records import Row
 from l2a.environment.assembly import Assembly
 from l2a.environment.recording import Recording
 from l2a.environment.rounds import Outcome
+from l2a.experiments.caching import digest, rows_digest, selection_files
 from l2a.options import Job
+from l2a.progress import bar
+from l2a.selection.learning import SHIPPED
+from l2a.selection.policy import WEIGHTS
 from l2a.selection.protocol import create_selector
+from l2a.sharing import Shared, processes
 
 #: `steps`, `teacher_calls`, `offers`, `kept`, `seconds`, `student_seconds` and the task's metrics.
 Point = dict[str, float]
+
+
+def cached_trials(
+    recording: Recording, jobs: Sequence[Job], rows: Sequence[Row], points: int, cache: Path
+) -> list[list[Point]]:
+    """The curve of each job. All processes share those that the cache lacks."""
+    common = recording.folder.name, rows_digest(rows), points
+    files = [cache / f"{digest(common, _described(job))}.json" for job in jobs]
+    lacking = [
+        pair for pair in dict(zip(files, jobs, strict=True)).items() if not pair[0].is_file()
+    ]
+    run = Shared(partial(run_trial, recording, rows=rows, points=points))
+    cache.mkdir(exist_ok=True)
+    with bar("Training students", len(lacking)) as advance:
+        for start in range(0, len(lacking), processes()):
+            wave = dict(lacking[start : start + processes()])
+            for file, curve in zip(wave, run.map(list(wave.values())), strict=True):
+                (unfinished := file.with_suffix(".partial")).write_text(json.dumps(curve))
+                unfinished.replace(file)
+            advance(len(wave))
+    return [json.loads(file.read_text()) for file in files]
+
+
+def _described(job: Job) -> list[Any]:
+    shipped = job.config.selection.selector in ("ppo", "reinforce")
+    settings = job.config.model_dump(exclude={"data", "baseline"})
+    return [settings, selection_files(job), shipped and (SHIPPED / WEIGHTS).read_bytes()]
 
 
 def run_trial(recording: Recording, job: Job, rows: Sequence[Row], points: int = 1) -> list[Point]:

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from l2a.generators.spans import Span
 from l2a.models.batching import Sheet, lay_out
 from l2a.models.device import Device
 from l2a.models.loading import window_of
+from l2a.sharing import Shared
 
 # Long texts are read in windows of this many tokens, so their cost grows linearly.
 _WINDOW = 126
@@ -61,6 +63,8 @@ class TableBuilder:
         self._window = min(_WINDOW, window_of(model, tokenizer) - 2)
         self._special = set(tokenizer.all_special_ids)
         self._words: dict[int, _Word | None] = {}
+        # Spare entries, since pieces and punctuation are filtered out afterwards.
+        self._predict = Shared(partial(_best_tokens, model, device, 2 * top_k + 16))
 
     def build(self, texts: Sequence[str], most_tokens: int | None = None) -> list[list[Slot]]:
         """Return the slots of each text, or of its first `most_tokens`, in text order."""
@@ -71,13 +75,14 @@ class TableBuilder:
         ]
         tables: list[list[Slot]] = [[] for _ in texts]
         sequences, pad_id = [one.ids for one in passes], self.tokenizer.pad_token_id
-        for sheet in lay_out(sequences, self.model, pad_id, self.device, pack=True):
+        with torch.no_grad():
+            sheets = lay_out(sequences, self.model, pad_id, self.device, pack=True)
+        asked = [(sheet, _masks(sheet, passes)) for sheet in sheets]
+        for sheet, best in zip(sheets, self._predict.map(asked), strict=True):
             batch = [passes[place.sequence] for place in sheet.places]
             places = [(one.text_index, span) for one in batch for _, span in one.masked]
-            for (index, span), logits, ids in zip(
-                places, *self._predict(sheet, batch), strict=True
-            ):
-                slot = self._slot(span, texts[index], logits, ids)
+            for (index, span), logits, ids in zip(places, *best, strict=True):
+                slot = self._slot(span, texts[index], logits, ids.tolist())
                 if slot.words:
                     tables[index].append(slot)
         return [sorted(table, key=lambda slot: slot.span) for table in tables]
@@ -109,28 +114,6 @@ class TableBuilder:
             position = tokens.stop
         masked_ids += [*ids[position : context.stop], self.tokenizer.sep_token_id]
         return _Pass(index, masked_ids, masked)
-
-    def _predict(
-        self, sheet: Sheet, batch: Sequence[_Pass]
-    ) -> tuple[NDArray[np.float32], list[list[int]]]:
-        placed = zip(sheet.places, batch, strict=True)
-        masks = [(p.row, p.start + position) for p, one in placed for position, _ in one.masked]
-        rows, columns = torch.tensor(masks).T
-
-        def keep_masks(_module: Any, _inputs: Any, output: Any) -> None:
-            # The vocabulary head is the costliest layer, and only masked positions need it.
-            output["last_hidden_state"] = output["last_hidden_state"][rows, columns][None]
-
-        inputs = sheet.inputs(self.device.torch, self.model.dtype)
-        with (
-            self.model.base_model.register_forward_hook(keep_masks),
-            torch.inference_mode(),
-            self.device.autocast(),
-        ):
-            logits = self.model(**inputs).logits[0]
-            # Spare entries, since pieces and punctuation are filtered out afterwards.
-            best = logits.topk(min(2 * self.top_k + 16, logits.shape[-1]))
-        return best.values.float().cpu().numpy(), best.indices.tolist()
 
     def _slot(self, span: Span, text: str, logits: NDArray[np.float32], ids: list[int]) -> Slot:
         original, opening = text[span.start : span.end], text[span.start - 1 : span.start] != " "
@@ -164,6 +147,30 @@ class TableBuilder:
             if not (spaced or (text.istitle() and len(self.tokenizer.tokenize(f" {text}")) == 1)):
                 return None
         return _Word(text, spans.plain_form(text), spans.script_of(text), not (spaced or spaceless))
+
+
+def _masks(sheet: Sheet, passes: Sequence[_Pass]) -> list[tuple[int, int]]:
+    return [(p.row, p.start + at) for p in sheet.places for at, _ in passes[p.sequence].masked]
+
+
+def _best_tokens(
+    model: Any, device: Device, count: int, asked: tuple[Sheet, list[tuple[int, int]]]
+) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """The highest logits, and their tokens, at some rows and columns of a sheet."""
+    sheet, (rows, columns) = asked[0], torch.tensor(asked[1]).T
+
+    def keep_masks(_module: Any, _inputs: Any, output: Any) -> None:
+        # The vocabulary head is the costliest layer, and only masked positions need it.
+        output["last_hidden_state"] = output["last_hidden_state"][rows, columns][None]
+
+    with (
+        model.base_model.register_forward_hook(keep_masks),
+        torch.inference_mode(),
+        device.autocast(),
+    ):
+        logits = model(**sheet.inputs(device.torch, model.dtype)).logits[0]
+        best = logits.topk(min(count, logits.shape[-1]))
+    return best.values.float().cpu().numpy(), best.indices.cpu().numpy()
 
 
 def _word_tokens(text: str, offsets: Sequence[Span]) -> list[tuple[range, Span]]:

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Sequence
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -14,6 +15,8 @@ from l2a.generators.protocol import Request, Variant
 from l2a.models.batching import pad
 from l2a.models.device import Device
 from l2a.models.loading import load_causal_lm, window_of
+from l2a.randomness import seeded
+from l2a.sharing import Shared
 
 # A batch's cache holds the tokens of this many calls: on a CPU, 0.4 GB for the default model.
 _CACHED_CALLS = 8
@@ -41,6 +44,7 @@ class LanguageModelGenerator:
         pieces = tokenizer.batch_decode([[token] for token in range(len(tokenizer))])
         ends = [token for token, piece in enumerate(pieces) if "\n" in piece]
         self._ends = torch.tensor([*ends, *tokenizer.all_special_ids], device=device.torch)
+        self._shared = Shared(self._sample_seeded)
 
     @classmethod
     def from_config(cls, config: Config) -> Self:
@@ -55,9 +59,11 @@ class LanguageModelGenerator:
         owners = [index for index in range(len(prompts)) for _ in range(request.per_row)]
         owners.sort(key=lambda index: len(prompts[index]))
         variants: list[list[Variant]] = [[] for _ in prompts]
-        for start in range(0, len(owners), sequences):
-            batch = owners[start : start + sequences]
-            for index, text in zip(batch, self._sample(prompts, batch), strict=True):
+        batches = [owners[start : start + sequences] for start in range(0, len(owners), sequences)]
+        seeds = request.rng.spawn(len(batches))
+        lines = self._shared.map([(prompts, *pair) for pair in zip(batches, seeds, strict=True)])
+        for batch, texts in zip(batches, lines, strict=True):
+            for index, text in zip(batch, texts, strict=True):
                 variants[index].append(Variant(text, tuple(peers[index])))
         return variants
 
@@ -70,6 +76,13 @@ class LanguageModelGenerator:
 
     def _encode(self, text: str) -> list[int]:
         return list(self.tokenizer.encode(text, add_special_tokens=False, verbose=False))
+
+    def _sample_seeded(
+        self, batch: tuple[list[list[int]], list[int], np.random.Generator]
+    ) -> list[str]:
+        prompts, owners, rng = batch
+        with seeded(rng):
+            return self._sample(prompts, owners)
 
     @torch.inference_mode()
     def _sample(self, prompts: Sequence[list[int]], owners: list[int]) -> list[str]:

@@ -11,14 +11,14 @@ from l2a.data.records import Row
 from l2a.errors import L2AError
 from l2a.generators.protocol import Request, Variant
 from l2a.models.encoders import load_encoder
-from l2a.models.network import Network
+from l2a.models.network import Finished, Network
 
 
 class RetrievalGenerator:
     """Embeds the corpus once. A text that it finds does not take the label of its query."""
 
     def __init__(self, network: Network, settings: RetrievalSettings) -> None:
-        self.network, self.settings = network, settings
+        self.network, self.settings = Finished(network), settings
         self._index: tuple[Sequence[Row], Tensor] | None = None
 
     @classmethod

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor
 
 from l2a.models.device import Device
+from l2a.models.grouping import MOST_PADDING, length_groups
 from l2a.models.loading import first_position
+from l2a.sharing import processes
 
-# One more call to a model costs about as much as this share of a full call in padding.
-_MOST_PADDING = 0.05
 # Wider rows fill more evenly, and cost more attention.
 _LEAST_WIDTH = 40
 # These take a mask for each pair of tokens, and positions that start again within a row.
@@ -61,28 +61,17 @@ def lay_out(
 ) -> list[Sheet]:
     """Sheets for all the sequences. `pack` allows several in a row, if the model can take that."""
     lengths, most = [len(sequence) for sequence in sequences], device.most_tokens(model.config)
+    if device.torch.type != "cpu" and not torch.is_grad_enabled():
+        # An accelerator's sheet could take all the work from the other processes.
+        most = min(most, sum(lengths) // processes() + max(lengths, default=0))
     pack = pack and model.config.model_type in _PACKABLE
     sheets = []
     for group in length_groups(lengths, most, packed=pack):
         padding = len(group) * lengths[group[0]] - sum(lengths[index] for index in group)
-        uneven = padding > _MOST_PADDING * len(group) * lengths[group[0]]
+        uneven = padding > MOST_PADDING * len(group) * lengths[group[0]]
         places = _packed(group, lengths) if pack and uneven else _one_a_row(group, lengths)
         sheets.append(_sheet(places, sequences, pad_id, first_position(model)))
     return sheets
-
-
-def length_groups(lengths: Sequence[int], most: int, *, packed: bool = False) -> list[list[int]]:
-    """Indices by length, longest first, in groups of at most `most` tokens."""
-    groups: list[list[int]] = []
-    width = tokens = 0
-    for index in sorted(range(len(lengths)), key=lambda i: -lengths[i]):
-        tokens += lengths[index]
-        padding = 0 if packed or not groups else (len(groups[-1]) + 1) * width - tokens
-        if not groups or tokens + padding > most or padding > _MOST_PADDING * most:
-            groups.append([])
-            width = tokens = lengths[index]
-        groups[-1].append(index)
-    return groups
 
 
 def _one_a_row(group: list[int], lengths: Sequence[int]) -> list[Place]:

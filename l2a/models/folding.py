@@ -13,7 +13,7 @@ from torch import nn
 from transformers import AutoModelForSequenceClassification
 
 from l2a.models.loading import quiet
-from l2a.models.network import MeanPooled, Network, StockClassifier
+from l2a.models.network import MeanPooled, Network, StockClassifier, dense_layers
 
 # The layer's residual input then moves logits by about 0.1%. More would overflow float16.
 _MEAN_GAIN = 2000.0
@@ -45,6 +45,22 @@ def fold(network: Network) -> Network:
 
 
 @torch.no_grad()
+def unfold(network: Network) -> Network:
+    """The mean-pooled network that a stock classifier was folded from, or else that classifier."""
+    stacks = _all(network.model, nn.ModuleList)
+    linears = _all(stacks[0][-1], nn.Linear) if stacks else []
+    if len(linears) != 6 or not (linears[3].weight.diagonal() == _MEAN_GAIN).all():
+        return network
+    dense, head = dense_layers(network.model)[-1][1], copy.deepcopy(network.head)
+    head.bias.add_(dense.bias[0] * head.weight.sum(dim=1))
+    head.weight.mul_(dense.weight[0, 0] * head.in_features**0.5)
+    encoder = copy.deepcopy(network.model.base_model)
+    del _all(encoder, nn.ModuleList)[0][-1]
+    encoder.config.num_hidden_layers -= 1
+    return MeanPooled(encoder, network.tokenizer, head, network.device, network.max_length)
+
+
+@torch.no_grad()
 def _deepened(network: MeanPooled) -> StockClassifier | None:
     """The encoder and an averaging layer, if the layers and the head have the usual parts."""
     config = copy.deepcopy(network.model.config)
@@ -58,7 +74,7 @@ def _deepened(network: MeanPooled) -> StockClassifier | None:
     stacks = _all(model, nn.ModuleList)
     if not stacks or len(stacks[0]) != config.num_hidden_layers:
         return None
-    layer, dense = stacks[0][-1], _all(model, nn.Linear)[-1]
+    layer, dense = stacks[0][-1], dense_layers(model)[-1][1]
     linears, width = _all(layer, nn.Linear), network.head.in_features
     if len(linears) != 6 or dense in linears or dense.weight.shape != (width, width):
         return None
@@ -75,7 +91,7 @@ def _deepened(network: MeanPooled) -> StockClassifier | None:
 @torch.no_grad()
 def _copy_head(stock: StockClassifier, network: MeanPooled) -> float:
     """Set the stock head as close to the network's as it gets, and return the logits' error."""
-    dense, width = _all(stock.model, nn.Linear)[-1], network.head.in_features
+    dense, width = dense_layers(stock.model)[-1][1], network.head.in_features
     expected = network.final_logits(_PROBES)
 
     def error_within(linear_range: tuple[float, float]) -> float:

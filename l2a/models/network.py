@@ -2,10 +2,10 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -15,6 +15,7 @@ from torch.utils.checkpoint import checkpoint
 from l2a.models.batching import Sheet, lay_out
 from l2a.models.device import Device
 from l2a.models.loading import place, quiet, window_of
+from l2a.sharing import Shared
 
 _TEXTS_AT_ONCE = 4096
 
@@ -31,6 +32,14 @@ class Outputs:
     attentions: list[Tensor] = field(default_factory=list)
 
 
+class SheetResult(NamedTuple):
+    """Embeddings by place, and the rest by row of the sheet."""
+
+    embeddings: Tensor
+    states: Tensor | None
+    attentions: Tensor | None
+
+
 class Network(nn.Module, ABC):
     """A transformer, its tokenizer and a linear head."""
 
@@ -43,7 +52,6 @@ class Network(nn.Module, ABC):
         super().__init__()
         self.model, self.tokenizer, self.head, self.device = model, tokenizer, head, device
         self.window = window_of(model, tokenizer)
-        self._most_tokens = device.most_tokens(model.config)
         self.max_length = min(max_length or self.window, self.window)
         place(model, device)
         self.to(device.torch).eval()
@@ -80,54 +88,48 @@ class Network(nn.Module, ABC):
         max_length: int | None = None,
     ) -> Outputs:
         """Run the texts in as few calls as fit. `exact` turns mixed precision off."""
-        ids = self.tokenize(texts, max_length=max_length or self.max_length)["input_ids"]
-        sheets = lay_out(ids, self.model, self.tokenizer.pad_token_id, self.device, pack=self.packs)
-        run = self._run
-        if torch.is_grad_enabled() and sum(map(len, ids)) > self._most_tokens:
+        sheets, run = self.sheets(texts, max_length), self.run
+        tokens = sum(p.stop - p.start for sheet in sheets for p in sheet.places)
+        if torch.is_grad_enabled() and tokens > self.device.most_tokens(self.model.config):
             # So large a batch recomputes its activations instead of holding them all.
-            run = partial(checkpoint, self._run, use_reentrant=False)
-        pooled, all_states, all_maps = [], {}, {}
+            run = partial(checkpoint, self.run, use_reentrant=False)
         with self.device.autocast(exact=exact):
-            for sheet in sheets:
-                embeddings, layers, maps = run(sheet, states, attentions)
-                pooled.append(embeddings)
-                for index, row, start, stop in sheet.places:
-                    if layers is not None:
-                        all_states[index] = layers[row, :, start:stop]
-                    if maps is not None:
-                        all_maps[index] = maps[row, :, start:stop, start:stop]
+            return self.gather(sheets, [run(sheet, states, attentions) for sheet in sheets])
+
+    def sheets(self, texts: Sequence[str], max_length: int | None = None) -> list[Sheet]:
+        ids = self.tokenize(texts, max_length=max_length or self.max_length)["input_ids"]
+        return lay_out(ids, self.model, self.tokenizer.pad_token_id, self.device, pack=self.packs)
+
+    def gather(self, sheets: Sequence[Sheet], results: Sequence[SheetResult]) -> Outputs:
+        """What `run` gave for each sheet, in the order of the texts."""
+        states, maps = {}, {}
+        for sheet, result in zip(sheets, results, strict=True):
+            for index, row, start, stop in sheet.places:
+                if result.states is not None:
+                    states[index] = result.states[row, :, start:stop]
+                if result.attentions is not None:
+                    maps[index] = result.attentions[row, :, start:stop, start:stop]
         order = torch.tensor([p.sequence for sheet in sheets for p in sheet.places]).argsort()
-        embeddings = torch.cat(pooled)[order].to(self.head.weight.dtype)
-        return Outputs(
-            self.head(embeddings),
-            embeddings,
-            [all_states[i] for i in sorted(all_states)],
-            [all_maps[i] for i in sorted(all_maps)],
-        )
+        embeddings = torch.cat([result.embeddings for result in results])[order].float()
+        with self.device.autocast(exact=True):
+            logits = self.head(embeddings)
+        in_order = ([found[index] for index in sorted(found)] for found in (states, maps))
+        return Outputs(logits, embeddings, *in_order)
 
     def infer(self, texts: Sequence[str], **options: Any) -> Outputs:
         """Logits and embeddings for any number of texts, with no gradients."""
-        with torch.inference_mode():
-            parts = [
-                self(texts[start : start + _TEXTS_AT_ONCE], **options)
-                for start in range(0, len(texts), _TEXTS_AT_ONCE)
-            ]
-        # Joined outside the block, so that the results can enter a loss.
-        return Outputs(
-            torch.cat([p.logits for p in parts]), torch.cat([p.embeddings for p in parts])
-        )
+        return _in_parts(partial(self, **options), texts)
 
     def final_logits(self, texts: Sequence[str]) -> Tensor:
         """Logits as a saved model gives them: in float32, from as much text as the model reads."""
         return self.infer(texts, exact=True, max_length=self.window).logits
 
-    def _run(
-        self, sheet: Sheet, states: bool, attentions: bool
-    ) -> tuple[Tensor, Tensor | None, Tensor | None]:
+    def run(self, sheet: Sheet, states: bool = False, attentions: bool = False) -> SheetResult:
+        """One call to the model."""
         inputs = sheet.inputs(self.device.torch, torch.float32)
         output = self.model(**inputs, output_hidden_states=states, output_attentions=attentions)
         layers, maps = output.get("hidden_states"), output.get("attentions")
-        return (
+        return SheetResult(
             self._embed(output, sheet),
             torch.stack(layers, dim=1).float() if layers else None,
             torch.stack([m.float().mean(dim=1) for m in maps], dim=1) if maps else None,
@@ -144,7 +146,10 @@ class MeanPooled(Network):
     packs = True
 
     def _embed(self, output: Any, sheet: Sheet) -> Tensor:
-        total = sheet.sums(output.last_hidden_state)
+        return self.from_sums(sheet.sums(output.last_hidden_state))
+
+    @staticmethod
+    def from_sums(total: Tensor) -> Tensor:
         return functional.normalize(total - total.mean(dim=-1, keepdim=True), dim=-1)
 
 
@@ -152,7 +157,7 @@ class StockClassifier(Network):
     """A transformers sequence classifier, whose last linear layer serves as the head."""
 
     def __init__(self, model: Any, tokenizer: Any, device: Device, max_length: int | None) -> None:
-        name, head = [(n, m) for n, m in model.named_modules() if isinstance(m, nn.Linear)][-1]
+        name, head = dense_layers(model)[-1]
         model.set_submodule(name, nn.Identity())
         super().__init__(model, tokenizer, head, device, max_length)
         self.head_name: str = name
@@ -160,3 +165,34 @@ class StockClassifier(Network):
     def _embed(self, output: Any, sheet: Sheet) -> Tensor:
         embeddings: Tensor = output.logits
         return embeddings
+
+
+def dense_layers(classifier: Any) -> list[tuple[str, Any]]:
+    """Named, in the order in which they run. Some classes declare their head before their body."""
+    found = [(name, m) for name, m in classifier.named_modules() if isinstance(m, nn.Linear)]
+    return sorted(found, key=lambda pair: pair[0].split(".")[0] != classifier.base_model_prefix)
+
+
+class Finished:
+    """A network that will not change again, so that all processes can share its work."""
+
+    def __init__(self, network: Network) -> None:
+        self._network, self._run = network, Shared(partial(_run_finished, network))
+
+    def infer(self, texts: Sequence[str]) -> Outputs:
+        return _in_parts(self._part, texts)
+
+    def _part(self, texts: Sequence[str]) -> Outputs:
+        sheets = self._network.sheets(texts)
+        return self._network.gather(sheets, self._run.map(sheets))
+
+
+def _run_finished(network: Network, sheet: Sheet) -> SheetResult:
+    with torch.no_grad(), network.device.autocast():
+        return network.run(sheet)
+
+
+def _in_parts(run: Callable[[Sequence[str]], Outputs], texts: Sequence[str]) -> Outputs:
+    with torch.no_grad():
+        parts = [run(texts[i : i + _TEXTS_AT_ONCE]) for i in range(0, len(texts), _TEXTS_AT_ONCE)]
+    return Outputs(torch.cat([p.logits for p in parts]), torch.cat([p.embeddings for p in parts]))

@@ -1,7 +1,5 @@
 """Networks on disk: a transformers folder with safetensors weights, and no pickle."""
 
-import json
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +14,6 @@ from l2a.models.loading import load_config, load_model, load_tokenizer, quiet
 from l2a.models.network import MeanPooled, Network, StockClassifier
 from l2a.tasks.protocol import Task
 
-FORMAT_VERSION = 1
 _HEAD_FILE = "head.safetensors"
 
 
@@ -67,25 +64,3 @@ def load_classifier(
     except (SafetensorError, RuntimeError) as error:
         raise L2AError(f"{head_file} is damaged: {error}") from None
     return MeanPooled(model, tokenizer, head, device, max_length), labels
-
-
-def write_manifest(path: Path, content: Mapping[str, Any]) -> None:
-    """Write a JSON file that carries the format version."""
-    manifest = {"format_version": FORMAT_VERSION, **content}
-    path.write_text(json.dumps(manifest, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-
-
-def read_manifest(path: Path, *required: str) -> dict[str, Any]:
-    """Read what `write_manifest` wrote, and check its version and its `required` keys."""
-    try:
-        manifest = dict(json.loads(path.read_bytes()))
-        version = manifest["format_version"]
-    except (ValueError, TypeError, KeyError):
-        raise L2AError(f"{path} is damaged: it is not JSON with a format_version.") from None
-    if version != FORMAT_VERSION:
-        raise L2AError(
-            f"{path} has format version {version}; this l2a reads {FORMAT_VERSION}. Upgrade l2a."
-        )
-    if lacking := [key for key in required if key not in manifest]:
-        raise L2AError(f"{path} is damaged: it lacks {listing(lacking)}.")
-    return manifest

@@ -10,7 +10,7 @@ from l2a.config import Config
 from l2a.data.records import label_key
 from l2a.errors import L2AError, listing
 from l2a.models.device import Device
-from l2a.models.network import Network, Outputs
+from l2a.models.network import Finished, Network, Outputs
 from l2a.models.storage import load_classifier
 from l2a.progress import Stopwatch
 
@@ -33,14 +33,21 @@ class Teacher:
     def width(self) -> int:
         return self.network.head.in_features
 
+    def expect(self, texts: Sequence[str]) -> None:
+        """Label texts that are needed soon: many at once run faster, and can be shared out."""
+        self._fill(texts)
+
     def label(self, texts: Sequence[str]) -> Outputs:
         """Logits and embeddings, from the cache where it has them."""
+        self._fill(texts)
+        logits, embeddings = zip(*(self._cache[text] for text in texts), strict=True)
+        return Outputs(torch.stack(logits), torch.stack(embeddings))
+
+    def _fill(self, texts: Sequence[str]) -> None:
         if new := [text for text in dict.fromkeys(texts) if text not in self._cache]:
             outputs = self.look(new)
             pairs = zip(outputs.logits, outputs.embeddings, strict=True)
             self._cache.update(zip(new, pairs, strict=True))
-        logits, embeddings = zip(*(self._cache[text] for text in texts), strict=True)
-        return Outputs(torch.stack(logits), torch.stack(embeddings))
 
     def look(
         self, texts: Sequence[str], *, states: bool = False, attentions: bool = False
@@ -50,7 +57,13 @@ class Teacher:
         with self._stopwatch.stage("labelling"), torch.no_grad():
             return self._run(texts, states=states, attentions=attentions)
 
+    @cached_property
+    def _finished(self) -> Finished:
+        return Finished(self.network)
+
     def _run(self, texts: Sequence[str], **extras: bool) -> Outputs:
+        if not any(extras.values()):
+            return self._finished.infer(texts)
         outputs: Outputs = self.network(texts, **extras)
         return outputs
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from l2a.data.writers import write_records
-from l2a.models.storage import write_manifest
+from l2a.models.manifest import write_manifest
 
 COSTS = {"steps": "student steps", "teacher_calls": "teacher calls", "seconds": "seconds"}
 

@@ -14,7 +14,8 @@ from l2a import progress
 from l2a.config import Config
 from l2a.environment.episode import Episode
 from l2a.environment.rounds import Outcome
-from l2a.models.storage import save_network, write_manifest
+from l2a.models.manifest import write_manifest
+from l2a.models.storage import save_network
 from l2a.models.student import Student
 from l2a.reporting import run_folder
 from l2a.reporting.curves import Curves

@@ -16,7 +16,7 @@ from torch.nn import functional
 
 from l2a.environment.gym_view import Observation, observation_space
 from l2a.errors import L2AError, listing
-from l2a.models.storage import read_manifest, write_manifest
+from l2a.models.manifest import read_manifest, write_manifest
 from l2a.selection.regression import Regression
 
 MANIFEST = "policy.json"

@@ -14,7 +14,7 @@ from l2a import plugins
 from l2a.config import Config
 from l2a.environment.episode import Episode
 from l2a.errors import L2AError
-from l2a.models.storage import read_manifest, write_manifest
+from l2a.models.manifest import read_manifest, write_manifest
 from l2a.options import Job
 from l2a.randomness import generator_for, seeded
 from l2a.selection.learning import PPOSelector

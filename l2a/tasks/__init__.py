@@ -9,9 +9,10 @@ from l2a.data.records import Row
 from l2a.errors import L2AError
 
 if TYPE_CHECKING:
-    from l2a.tasks.protocol import Task
+    from l2a.tasks.protocol import Answers, Task
 
 BUILT_IN = {"classification": "l2a.tasks.classification:Classification"}
+_ANSWERS = {"classification": "l2a.tasks.class_answers:ClassAnswers"}
 
 
 def infer_task(rows: Sequence[Row]) -> str | None:
@@ -23,6 +24,12 @@ def create_task(name: str, labels: Sequence[str]) -> "Task":
     """Build the task called `name` over these labels."""
     task: Task = plugins.resolve("task", name, BUILT_IN)(labels)
     return task
+
+
+def create_answers(name: str, labels: Sequence[str]) -> "Answers":
+    """Build only the part of a built-in task that reads a model's outputs."""
+    answers: Answers = plugins.resolve("task", name, _ANSWERS)(labels)
+    return answers
 
 
 def stored_task(name: str, folder: Path) -> str:

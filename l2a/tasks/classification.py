@@ -1,30 +1,26 @@
-"""One label for each text."""
+"""Learning one label for each text."""
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import accuracy_score, f1_score
 from torch import Tensor, nn
 from torch.nn import functional
+
+from l2a.tasks.class_answers import ClassAnswers
 
 # Cosines lie between -1 and 1, too close together to serve as logits.
 _COSINE_SCALE = 10.0
 _INVERSE_REGULARISATION = 30.0
 
 
-class Classification:
+class Classification(ClassAnswers):
     """Targets are probabilities over the labels. See `Task` for each method's meaning."""
 
-    name = "classification"
     problem_type = "single_label_classification"
-    main_metric = "accuracy"
-    metric_names: tuple[str, ...] = ("accuracy", "macro_f1")
 
     def __init__(self, labels: Sequence[str]) -> None:
-        self.labels = list(labels)
+        super().__init__(labels)
         self._index = {label: index for index, label in enumerate(self.labels)}
 
     def targets(self, labels: Sequence[str | None]) -> Tensor:
@@ -34,9 +30,6 @@ class Classification:
 
     def soften(self, logits: Tensor, temperature: float = 1.0) -> Tensor:
         return (logits / temperature).softmax(dim=-1)
-
-    def decode(self, logits: Tensor) -> list[str]:
-        return [self.labels[index] for index in logits.argmax(dim=-1).tolist()]
 
     def label_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(logits, targets, reduction="none")
@@ -74,12 +67,3 @@ class Classification:
         if len(weight) == 1:
             weight, bias = torch.cat([-weight, weight]) / 2, torch.cat([-bias, bias]) / 2
         head.load_state_dict({"weight": weight, "bias": bias})
-
-    def metrics(self, predicted: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
-        return {
-            "accuracy": float(accuracy_score(labels, predicted)),
-            "macro_f1": float(f1_score(labels, predicted, average="macro", zero_division=0)),
-        }
-
-    def row_scores(self, predicted: Sequence[str], labels: Sequence[str]) -> NDArray[np.bool_]:
-        return np.array([a == b for a, b in zip(predicted, labels, strict=True)])

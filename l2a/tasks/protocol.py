@@ -8,23 +8,40 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 
-class Task(Protocol):
-    """Targets are labels or softened logits in one form, with a row for each text."""
+class Answers(Protocol):
+    """The part of a task that an export needs, and which therefore imports no torch."""
 
     name: str
     labels: list[str]
-    problem_type: str
     main_metric: str
     metric_names: tuple[str, ...]
+
+    def decode(self, logits: Tensor | NDArray[np.float32]) -> list[str]:
+        """Logits as labels."""
+
+    def probabilities(self, logits: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Logits as a probability for each label."""
+
+    def confidences(self, logits: NDArray[np.float32]) -> list[float]:
+        """The probability of each decoded label."""
+
+    def metrics(self, predicted: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
+        """Scores from 0 to 1, under `metric_names`."""
+
+    def row_scores(self, predicted: Sequence[str], labels: Sequence[str]) -> NDArray[np.bool_]:
+        """Whether each row is right, for intervals and paired tests."""
+
+
+class Task(Answers, Protocol):
+    """Targets are labels or softened logits in one form, with a row for each text."""
+
+    problem_type: str
 
     def targets(self, labels: Sequence[str | None]) -> Tensor:
         """Labels as targets, with zeros where there is no label."""
 
     def soften(self, logits: Tensor, temperature: float = 1.0) -> Tensor:
         """Logits as targets."""
-
-    def decode(self, logits: Tensor) -> list[str]:
-        """Logits as labels."""
 
     def label_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         """Each row's loss against its target."""
@@ -48,9 +65,3 @@ class Task(Protocol):
 
     def fit_head(self, head: nn.Linear, embeddings: Tensor, targets: Tensor) -> None:
         """Fit the head to finished embeddings."""
-
-    def metrics(self, predicted: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
-        """Scores from 0 to 1, under `metric_names`."""
-
-    def row_scores(self, predicted: Sequence[str], labels: Sequence[str]) -> NDArray[np.bool_]:
-        """Whether each row is right, for intervals and paired tests."""

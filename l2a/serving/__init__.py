@@ -1,0 +1,1 @@
+"""Students in production: writing an ONNX export, and opening one without torch."""

@@ -1,0 +1,98 @@
+"""`l2a export`: a student as ONNX, kept only if it answers as the student does."""
+
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from l2a.errors import L2AError
+from l2a.models.predictor import Logits, Predictor, check_new_folder
+from l2a.models.student import Student
+from l2a.progress import bar, shown
+from l2a.serving.opening import load, onnx_extra
+
+StrPath = str | os.PathLike[str]
+_BATCH_SIZES = (1, 3, 8, 32)
+_PROBES, _OWN_TEXTS = 44, 256
+_ODD_TEXTS = ("", "Café 😀 [MASK] <mask> </s>")
+# The most by which a text's probabilities may move: on average, and for any one text.
+_TOLERANCES = {"float32": (0.005, 0.02), "int8": (0.05, 0.5)}
+
+
+def export(
+    student: Student | StrPath, output: StrPath, *, int8: bool = False, progress: bool = False
+) -> dict[str, float]:
+    """Write the student of a run, or a live one, into a new folder. Return what its check found.
+
+    That is the number of `texts` compared with torch, the share with the same label (`agreement`),
+    and the `mean_difference` and `largest_difference` of their probabilities.
+    """
+    check_new_folder(folder := Path(output).expanduser().absolute())
+    with onnx_extra():
+        import onnxscript  # noqa: F401
+
+        from l2a.serving import exported, graph
+    source = student if isinstance(student, Predictor) else load(student, "cpu")
+    if not isinstance(source, Student):
+        raise L2AError(f"{student} is an export already. Give the run that it came from.")
+    texts = _probes(source) + ([] if source is student else _own_texts(Path(str(student))))
+    precision = "int8" if int8 else "float32"
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with (
+        TemporaryDirectory(prefix=".", dir=folder.parent) as scratch,
+        shown(progress),
+        bar("Exporting"),
+    ):
+        (partial := Path(scratch, "export")).mkdir()
+        graph.write_tokenizer(source.network, partial / exported.TOKENIZER)
+        graph.write_model(source.network, partial / exported.MODEL, int8=int8)
+        source.describe_in(partial, labels=source.labels, export=precision)
+        found = _check(source, load(partial), texts, precision)
+        if folder.exists():
+            folder.rmdir()
+        partial.rename(folder)
+    return found
+
+
+def _check(student: Student, copy: Predictor, texts: list[str], precision: str) -> dict[str, float]:
+    """Compare on batch sizes and lengths that the exporter did not trace."""
+    parts, start = list[Logits](), 0
+    while batch := texts[start : start + _BATCH_SIZES[len(parts) % len(_BATCH_SIZES)]]:
+        parts.append(copy.logits(batch))
+        start += len(batch)
+    task, theirs, ours = student.task, student.logits(texts), np.concatenate(parts)
+    moved = np.abs(task.probabilities(ours) - task.probabilities(theirs)).max(axis=1)
+    on_average, at_most = _TOLERANCES[precision]
+    if not (moved.mean() <= on_average and moved.max() <= at_most):
+        raise L2AError(
+            f"The {precision} export was not kept, as its probabilities differ from the student's"
+            f" by {moved.mean():.3f} on average and by up to {moved.max():.3f}."
+            + " Try it without --int8."
+            * (precision == "int8")
+        )
+    return {
+        "texts": len(texts),
+        "agreement": float(task.row_scores(task.decode(ours), task.decode(theirs)).mean()),
+        "mean_difference": float(moved.mean()),
+        "largest_difference": float(moved.max()),
+    }
+
+
+def _probes(student: Student) -> list[str]:
+    """Texts of random tokens, from one token to more than the model reads."""
+    tokenizer, rng = student.network.tokenizer, np.random.default_rng(0)
+    lengths = rng.permutation(np.geomspace(1, 1.2 * student.network.window, _PROBES).astype(int))
+    drawn = [rng.integers(len(tokenizer), size=length).tolist() for length in lengths]
+    return [*tokenizer.batch_decode(drawn, skip_special_tokens=True), *_ODD_TEXTS]
+
+
+def _own_texts(run: Path) -> list[str]:
+    """Some texts of the student's domain, if the run has its samples."""
+    try:
+        with pq.ParquetFile(run.expanduser() / "samples.parquet") as file:
+            return list(next(file.iter_batches(_OWN_TEXTS, columns=["text"]))["text"].to_pylist())
+    except (OSError, pa.ArrowInvalid):
+        return []

@@ -1,0 +1,46 @@
+"""Opening a run, a saved student or an export, and importing only what that one needs."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from l2a.data.rows import Columns
+from l2a.errors import L2AError
+from l2a.models.manifest import read_manifest
+from l2a.models.predictor import MANIFEST, Predictor
+from l2a.tasks import stored_task
+
+
+def load(path: str | os.PathLike[str], device: str = "auto") -> Predictor:
+    """Load a run folder, a student folder or an export. No code or pickle in it is run."""
+    root = Path(path).expanduser()
+    folder = next((f for f in (root, root / "student") if (f / MANIFEST).is_file()), None)
+    if folder is None:
+        problem = "holds no finished run or saved student" if root.exists() else "does not exist"
+        raise L2AError(f"{path} {problem}. Give a folder that `l2a train` or `l2a export` wrote.")
+    manifest = read_manifest(folder / MANIFEST, "task", "text_columns", "label_column")
+    kind = stored_task(manifest["task"], folder)
+    columns = Columns(tuple(manifest["text_columns"]), manifest["label_column"])
+    if "export" not in manifest:
+        from l2a.models.student import load_saved
+
+        return load_saved(folder, kind, columns, device)
+    if device not in ("auto", "cpu"):
+        raise L2AError(f"l2a runs an export on the CPU. For {device!r}, load the run itself.")
+    with onnx_extra():
+        from l2a.serving.exported import ExportedStudent
+    return ExportedStudent(
+        folder, kind, read_manifest(folder / MANIFEST, "labels")["labels"], columns
+    )
+
+
+@contextmanager
+def onnx_extra() -> Iterator[None]:
+    """Explain a missing package of the extra."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise L2AError(
+            f'Exports need the package {error.name}. In a clone of l2a, run: pip install ".[onnx]"'
+        ) from None
