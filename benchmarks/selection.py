@@ -12,12 +12,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from splits import draw, texts
+from splits import HEADLINE, draw, texts
 
 import l2a
 from l2a.reporting.comparison import Comparison, mean_and_margin
 
-HEADLINE = {"sst2": 40, "trec": 20, "snips": 10, "banking77": 5}
+TEACHER = {
+    "teacher": {"steps": 100, "tolerated_loss": 0.005, "rank": None, "label_names": False},
+    "data.long_text": None,
+}
 TINY = {
     "student.model": "google/bert_uncased_L-2_H-128_A-2",
     "student.steps": 200,
@@ -143,7 +146,9 @@ class Benchmark:
 
     def _compare(self, name: str, train: Any, **options: Any) -> Comparison:
         out = self._out / name
-        return l2a.compare(train, out=out, seeds=self._seeds, points=1, progress=True, **options)
+        return l2a.compare(
+            train, config=TEACHER, out=out, seeds=self._seeds, points=1, progress=True, **options
+        )
 
 
 def print_table(results: dict[str, Comparison]) -> None:

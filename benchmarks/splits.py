@@ -1,11 +1,12 @@
 """Few-label splits of a data folder that holds train.jsonl and test.jsonl."""
 
+import json
 import random
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from l2a.data.tables import read_table
-
+#: Labels a class.
+HEADLINE = {"sst2": 40, "trec": 20, "snips": 10, "banking77": 5}
 TEST_ROWS = 1000
 Records = list[dict[str, Any]]
 
@@ -18,7 +19,7 @@ class Split(NamedTuple):
 
 
 def draw(data: Path, per_class: int, seed: int, classes: int | None = None) -> Split:
-    train, test = (read_table(data / f"{part}.jsonl").records for part in ("train", "test"))
+    train, test = (_read(data / f"{part}.jsonl") for part in ("train", "test"))
     random.Random(seed).shuffle(train)
     random.Random(0).shuffle(test)
     labels = list(dict.fromkeys(row["label"] for row in train))[:classes]
@@ -33,3 +34,12 @@ def draw(data: Path, per_class: int, seed: int, classes: int | None = None) -> S
 
 def texts(records: Records) -> list[str]:
     return [record["text"] for record in records]
+
+
+def labels(records: Records) -> list[str]:
+    return [record["label"] for record in records]
+
+
+def _read(path: Path) -> Records:
+    """Not through l2a, whose import would be added to the peers' time."""
+    return [json.loads(line) for line in path.read_bytes().splitlines()]

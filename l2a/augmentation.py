@@ -36,17 +36,17 @@ def augment(
     columns = find_columns(table, settings.text_columns, settings.label_column)
     reading, used = read_rows(table, columns), {*columns.text, columns.label}
     names = beside(COLUMNS, (column for column in table.columns if column not in used))
-    corpus = [
-        row
+    further = [
+        read_further(texts, origin, columns, list(reading.label_counts), job.config)
         for origin, texts in job.inputs.items()
         if origin in ("unlabeled", "source")
-        for row in read_further(texts, origin, columns, list(reading.label_counts), job.config).rows
     ]
+    corpus = [row for one in further for row in one.rows]
     keep_label, peers = columns.label is not None, by_label(reading.rows)
     rng = generator_for(job.config.seed, "augment")
     seen, records = {row.text for row in reading.rows}, []
     with shown(progress):
-        for notice in reading.notices:
+        for notice in (notice for one in (reading, *further) for notice in one.notices):
             say(notice)
         generators = create_generators(job)
         with bar("Generating", len(reading.rows)) as advance:

@@ -49,6 +49,8 @@ class DataSettings(Section):
     """With no test data, the share set aside to estimate the scores, up to 1,000 rows."""
     max_length: int = Field(default=256, ge=8)
     """Tokens of a text read in training. Prediction reads all that the model can."""
+    long_text: PositiveInt | None = 48
+    """Past this mean of tokens, batches and the pool shrink in proportion. Empty keeps them."""
     most_unlabeled: PositiveInt | None = 200_000
     """The most rows read from the unlabelled file, and from the source file. Empty reads all."""
 
@@ -71,9 +73,21 @@ class LabelRecipe(Recipe):
 
     tolerated_loss: NonNegativeFloat = 0.005
     """Training is undone for as long as the pairwise loss stays under this. 0 undoes nothing."""
+    rank: PositiveInt | None = None
+    """Train only changes of this rank to the dense layers, which is faster. Empty trains all."""
+    frozen_share: float = Field(default=0.25, ge=0, le=0.9)
+    """With a rank, the share of the lowest layers that stays as it was."""
+    label_names: bool = True
+    """Learn each label's name as one more row of its class, if the names are telling."""
 
 
 class TeacherSettings(LabelRecipe):
+    steps: PositiveInt = 60
+    """Optimiser steps."""
+    tolerated_loss: NonNegativeFloat = 0.02
+    """Training is undone for as long as the pairwise loss stays under this. 0 undoes nothing."""
+    rank: PositiveInt | None = 16
+    """Train only changes of this rank to the dense layers, which is faster. Empty trains all."""
     model: str = "sentence-transformers/all-mpnet-base-v2"
     """An encoder to train, or a tuned classifier to use as it is."""
     retrain: bool = False
@@ -87,6 +101,8 @@ class StudentSettings(Recipe):
     """The encoder to distil into."""
     layers: PositiveInt | None = None
     """Keep only this many of its first layers."""
+    embedding_width: int | None = Field(default=None, ge=8)
+    """Factor a BERT's word embeddings to this width, keeping most of what your texts use."""
     pooling: Pooling = "mean"
     """`mean` is more accurate, and adds a layer to the saved model. `first` adds none."""
     steps: PositiveInt = 300
@@ -99,6 +115,8 @@ class StudentSettings(Recipe):
     """The peak rate for a model of width 384. Wider models get less, in proportion."""
     dropout: bool = False
     """Whether dropout is on in training. The attention loss turns it off."""
+    train_words: bool = False
+    """Also train the word embeddings."""
     refit_share: Share = 0.5
     """The final head blends the distilled one with this share of one fitted to all the labels."""
     inherit_labels: bool = False

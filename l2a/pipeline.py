@@ -11,7 +11,7 @@ from l2a.data.records import Row
 from l2a.data.tables import Data
 from l2a.distillation.supervised import train_on_labels
 from l2a.environment.assembly import Assembly, Materials
-from l2a.models.encoders import load_encoder
+from l2a.models.encoders import load_small
 from l2a.models.folding import can_fold, fold
 from l2a.models.manifest import FORMAT_VERSION
 from l2a.models.network import Network, StockClassifier
@@ -83,7 +83,10 @@ def _train(
     with stopwatch.stage("teacher"):
         recorder.add_losses("teacher", assembly.materials.train_teacher(config))
     with stopwatch.stage("baseline"):
-        baseline = _train_baseline(assembly, corpus.labelled, recorder)
+        # With no rows to score it on, training it would tell nothing.
+        baseline = _train_baseline(
+            assembly, corpus.labelled if board.evaluated_on else [], recorder
+        )
     with stopwatch.stage("student"):
         episode = assembly.episode(selector.rewarded_steps(config))
         with recorder.following(episode, "Selecting and distilling", steps):
@@ -128,9 +131,9 @@ def _train(
 def _train_baseline(assembly: Assembly, rows: list[Row], recorder: Recorder) -> Network:
     """The student's encoder, mean-pooled and trained on the labels alone."""
     config, task = assembly.config, assembly.task
-    network = load_encoder(config.student.model, len(task.labels), config, config.student.layers)
-    rng = generator_for(config.seed, "baseline")
-    recorder.add_losses(
-        "baseline", train_on_labels("baseline", network, task, config.baseline, rows, rng)
-    )
+    network = load_small(config, len(task.labels), assembly.corpus.own_texts, "mean")
+    if rows:
+        rng = generator_for(config.seed, "baseline")
+        losses = train_on_labels("baseline", network, task, config.baseline, rows, rng)
+        recorder.add_losses("baseline", losses)
     return fold(network) if can_fold(network) else network

@@ -2,19 +2,30 @@
 default: {}
 
 quick:
-  teacher: {steps: 30}
-  student: {steps: 100}
-  generation: {pool_size: 1500}
+  teacher: {model: sentence-transformers/all-MiniLM-L12-v2, steps: 30, learning_rate: 2.4e-4}
+  baseline: {steps: 40}
+  student: {steps: 40, learning_rate: 2.0e-4}
+  generation: {pool_size: 600}
+
+# Under 15M parameters, with the layer that averages.
+compact:
+  student: {layers: 5, embedding_width: 128}
 
 thorough:
-  teacher: {steps: 200}
+  teacher: {steps: 120}
   baseline: {steps: 200}
   student: {steps: 1200}
   generation: {generators: [mlm, crossover, lm], pool_size: 20000, per_parent: 400}
   selection: {rewarded_share: 0.05}
 
 paper:
-  teacher: {model: google-bert/bert-base-uncased}
+  data: {long_text: null}
+  teacher:
+    model: google-bert/bert-base-uncased
+    steps: 100
+    tolerated_loss: 0.005
+    rank: null
+    label_names: false
   student: {model: google/bert_uncased_L-2_H-128_A-2, pooling: first, refit_share: 0, steps: 400}
   mlm: {model: google-bert/bert-base-uncased, edit_rate: [0.1, 0.5], temperature: 1, top_k: 20}
   losses: {labels: 0, logits: 1, pairwise: 0, embedding: 0, hidden: 1, attention: 1}

@@ -28,7 +28,8 @@ class _Team:
         from accelerate import PartialState
         from torch import cuda
 
-        self.state = PartialState(cpu=not cuda.is_available(), timeout=_PATIENCE)
+        # Only bytes are exchanged, and gloo also serves two processes on one GPU.
+        self.state = PartialState(cpu=not cuda.is_available(), backend="gloo", timeout=_PATIENCE)
         self.size: int = self.state.num_processes
         self.dropped: list[int] = []
         self._functions: dict[int, Callable[[Any], Any]] = {}
@@ -56,12 +57,15 @@ class _Team:
         token, rank = _team.set(None), self.state.process_index
         try:
             answers: Any = [function(item) for item in items[rank :: self.size]]
-        except Exception as error:
-            answers = error
+            sent = _packed(answers if rank else None)
+        # Whatever happens, the others must get their reply, or they would wait for ever.
+        except BaseException as error:
+            kind = "" if isinstance(error, L2AError) else f"{type(error).__name__}: "
+            answers, sent = error, _packed(L2AError(f"In process {rank}: {kind}{error}"))
         finally:
             _team.reset(token)
-        others = gather_object([_packed(answers)])[1:]
-        return [answers, *map(self._unpacked, others)] if rank == 0 else []
+        others = gather_object([sent])[1:]
+        return [] if rank else [answers, *map(self._unpacked, others)]
 
     def _unpacked(self, data: bytes) -> Any:
         import torch
@@ -126,7 +130,7 @@ class Shared(Generic[Item, Answer]):
             finalize(self, team.dropped.append, self._key)
         replies = team.reply(self._function, items)
         for reply in replies:
-            if isinstance(reply, Exception):
+            if isinstance(reply, BaseException):
                 raise reply
         return [replies[index % team.size][index // team.size] for index in range(len(items))]
 

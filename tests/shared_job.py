@@ -14,7 +14,7 @@ from l2a.sharing import Shared
 
 def noted(kind, function):
     def run(*arguments, **options):
-        Path(f"{kind} by {os.environ.get('RANK', 0)}").touch()
+        Path(f"{kind(arguments[0])} by {os.environ.get('RANK', 0)}").touch()
         return function(*arguments, **options)
 
     return run
@@ -22,7 +22,7 @@ def noted(kind, function):
 
 def refuse(item):
     if item:
-        raise l2a.L2AError("refused by the second")
+        sys.exit("refused by the second")
 
 
 def main(settings):
@@ -32,22 +32,24 @@ def main(settings):
     result = l2a.distill(rows, generator=["mlm", "lm", "retrieval"], out="run", **options)
     comparison = l2a.compare(rows, selectors=["ppo"], seeds=3, points=2, **options)
     curves = [[p["kept"], p["macro_f1"]] for curve in comparison.curves["ppo"] for p in curve]
+    varied = l2a.augment([f"{text} {text} {text}" for text in more], settings=settings)
+    found = [result.metrics["teacher_calls"], curves, [row["text"] for row in varied]]
     try:
         Shared(refuse).map([0, 1])
-    except l2a.L2AError as error:
-        Path("found.json").write_text(
-            json.dumps([result.metrics["teacher_calls"], curves, str(error)])
-        )
+    except (l2a.L2AError, SystemExit) as error:
+        Path("found.json").write_text(json.dumps([*found, str(error).rpartition(": ")[2]]))
 
 
 if __name__ == "__main__":
     from l2a.environment.assembly import Assembly
     from l2a.generators.lm import LanguageModelGenerator
     from l2a.models.batching import Sheet
+    from l2a.models.network import Network
 
-    Sheet.sums = noted("labelling", Sheet.sums) if os.environ.get("RANK") == "1" else Sheet.sums
-    LanguageModelGenerator._sample = noted("lm", LanguageModelGenerator._sample)
-    Assembly.episode = noted("student", Assembly.episode)
+    Network.run = noted(lambda self: f"width {self.head.in_features}", Network.run)
+    LanguageModelGenerator._sample = noted(lambda _: "lm", LanguageModelGenerator._sample)
+    Assembly.episode = noted(lambda _: "student", Assembly.episode)
+    Sheet.inputs = noted(lambda _: sys._getframe(2).f_code.co_name, Sheet.inputs)
     with l2a.cluster() as first:
         if first:
             main(json.loads(sys.argv[1]))

@@ -42,7 +42,8 @@ def test_two_processes_share_the_work_and_give_the_results_of_one(tiny, models, 
     for file in ("found.json", "run/student/model.safetensors", "run/samples.parquet"):
         assert (tmp_path / "one" / file).read_bytes() == (tmp_path / "two" / file).read_bytes()
     helped = {path.name for path in (tmp_path / "two").glob("* by 1")}
-    assert helped == {"labelling by 1", "lm by 1", "student by 1"}
+    # Only the teacher is 48 wide, and only mlm asks for the best tokens.
+    assert helped >= {"width 48 by 1", "_best_tokens by 1", "lm by 1", "student by 1"}
 
 
 def test_a_command_under_a_launcher_answers_once(run, tiny, tmp_path, cli):

@@ -142,7 +142,8 @@ def test_work_is_bounded_by_the_budget_and_not_by_the_rows(rows, tiny):
 def test_the_teacher_sees_each_text_once(rows, tiny):
     episode, seen = make_episode(rows, tiny, {"generation.pool_size": 50}), []
     cached = episode.teacher.calls
-    episode.teacher.network.register_forward_pre_hook(lambda _, args: seen.extend(args[0]))
+    network, tokenize = episode.teacher.network, episode.teacher.network.tokenize
+    network.tokenize = lambda texts, **options: seen.extend(texts) or tokenize(texts, **options)
     play(episode, lambda c: len(c.text) % 2)
     assert len(seen) == len(set(seen)) == episode.teacher.calls - cached
     assert episode.teacher.calls <= 50 + len(rows)

@@ -17,7 +17,7 @@ from tiny import make_episode, make_rows
 import l2a
 from l2a import L2AError
 from l2a.environment.recording import Recording
-from l2a.experiments import comparison, policy_log
+from l2a.experiments import policy_log, trials
 from l2a.experiments.plan import draw_splits, read_plan
 from l2a.reporting.comparison import Comparison
 from l2a.selection.agents import discounted
@@ -112,13 +112,13 @@ def test_compare_reports_resumes_and_counts_cache_hits(cli, run, tiny, monkeypat
     assert list(table.steps) == [20, 20, 8] and table.accuracy.min() > 0.6
     assert table.teacher_calls.min() > 300
 
-    ran, trial = [], comparison.run_trial
+    ran, trial = [], trials.run_trial
     monkeypatch.setattr("l2a.environment.assembly.Materials.live", None)
     monkeypatch.setattr(
-        comparison,
+        trials,
         "run_trial",
-        lambda r, job, *rest: (
-            ran.append((job.config.selection.selector, job.config.seed)) or trial(r, job, *rest)
+        lambda r, job, **rest: (
+            ran.append((job.config.selection.selector, job.config.seed)) or trial(r, job, **rest)
         ),
     )
     assert cli(*command, "--seeds=2")[1] == out and not ran
@@ -128,14 +128,14 @@ def test_compare_reports_resumes_and_counts_cache_hits(cli, run, tiny, monkeypat
 
 
 def test_compare_gives_each_generator_a_pool_of_its_own(rows, test_rows, tiny, monkeypatch):
-    seen, trial = {}, comparison.run_trial
+    seen, trial = {}, trials.run_trial
 
-    def spy(recording, job, *rest):
+    def spy(recording, job, **rest):
         chunk = recording.episode(job).stream.pool.chunk(0)
         seen[frozenset(c.generator for c in chunk)] = len(chunk)
-        return trial(recording, job, *rest)
+        return trial(recording, job, **rest)
 
-    monkeypatch.setattr(comparison, "run_trial", spy)
+    monkeypatch.setattr(trials, "run_trial", spy)
     mixes = ["mlm", "crossover", ["mlm", "crossover"]]
     result = l2a.compare(rows, test=test_rows, generators=mixes, seeds=1, settings=tiny)
     assert list(result.curves) == ["mlm", "crossover", "mlm + crossover"]
@@ -261,13 +261,13 @@ def test_train_selector_refuses_a_bad_plan_early(plan, tmp_path, never_trains, c
 
 
 def test_objects_of_one_name_stay_apart_in_a_comparison(rows, test_rows, tiny, monkeypatch):
-    marks, trial = [], comparison.run_trial
+    marks, trial = [], trials.run_trial
 
-    def spy(recording, job, *rest):
+    def spy(recording, job, **rest):
         marks.append({c.text[-1] for c in recording.episode(job).stream.pool.chunk(0)})
-        return trial(recording, job, *rest)
+        return trial(recording, job, **rest)
 
-    monkeypatch.setattr(comparison, "run_trial", spy)
+    monkeypatch.setattr(trials, "run_trial", spy)
     generators = [lambda texts, mark=mark: [[t + mark] for t in texts] for mark in "!?"]
     l2a.compare(rows, test=test_rows, generators=generators, seeds=1, settings=tiny)
     assert marks == [{"!"}, {"?"}]
@@ -284,3 +284,9 @@ def test_a_changed_setting_wins_over_a_tasks_own(plan):
     task = plan["tasks"][0] | {"settings": {"student": {"steps": 3}}}
     split, _ = draw_splits(read_plan(plan | {"tasks": [task]}, {"student.steps": 9}))
     assert split.job.config.student.steps == 9
+
+
+def test_a_pool_of_long_texts_is_recorded_at_its_smaller_size(rows, tiny, tmp_path):
+    long = [{**row, "text": " ".join((row["text"].split() * 6)[:30])} for row in rows]
+    l2a.record(long, out=tmp_path, settings=tiny | {"data.long_text": 8})
+    assert 100 <= len(pd.read_parquet(tmp_path / "candidates.parquet")) < 150

@@ -78,7 +78,7 @@ def test_the_documented_server_needs_no_l2a(exports, texts, tmp_path, monkeypatc
     shutil.copytree(exports / "int8", tmp_path / "exports/tickets")
     monkeypatch.chdir(tmp_path)
     exec(code, names := {})
-    assert "l2a" not in names
+    assert not re.search(r"(import|from) (l2a|torch|transformers)", code)
     assert names["classify"](texts) == l2a.load(exports / "int8").predict(texts)
 
 

@@ -8,15 +8,18 @@ import torch
 import transformers
 from hypothesis import given
 from hypothesis import strategies as st
-from tiny import make_episode
+from tiny import TOPICS, make_episode
 
 import l2a
 from l2a import L2AError
+from l2a.data.records import Row
 from l2a.distillation.batch import Batch
+from l2a.distillation.label_names import name_rows
 from l2a.distillation.losses import PairwiseLoss
+from l2a.models.adapters import adapted
 from l2a.models.batching import lay_out
 from l2a.models.device import Device
-from l2a.models.encoders import load_encoder
+from l2a.models.encoders import load_encoder, load_small
 from l2a.models.folding import fold
 from l2a.models.teacher import load_tuned
 from l2a.options import make_job
@@ -29,6 +32,8 @@ ODD_TEXTS = ["my [MASK] <mask> invoice", "", "Café 😀", "late parcel " * 12]
     [
         ("small", {}, 3),
         ("small", {"student.pooling": "first"}, 2),
+        ("small", {"student.embedding_width": 16}, 3),
+        ("small", {"student.embedding_width": 16, "student.pooling": "first"}, 2),
         ("wordpiece", {"student.layers": 1}, 2),
         ("byte_level", {}, 4),
         ("sentencepiece", {}, 2),
@@ -126,6 +131,13 @@ def test_sheets_hold_every_sequence_once_with_little_padding(lengths, pack):
     assert found == dict(enumerate(sequences))
 
 
+def test_sentences_of_uneven_length_fill_their_rows():
+    sequences = [[1] * length for length in np.random.default_rng(0).integers(18, 50, 36)]
+    model = SimpleNamespace(config=transformers.BertConfig(), base_model=None)
+    (sheet,) = lay_out(sequences, model, 0, Device(torch.device("cpu")), pack=True)
+    assert sheet.ids.count_nonzero() > 0.92 * sheet.ids.numel()
+
+
 @pytest.fixture
 def tuned(models, tmp_path):
     names = ["LOG IN", "other", "billing", "Delivery"]
@@ -204,22 +216,86 @@ def test_a_teacher_with_a_python_tokenizer_is_trained_and_saved(rows, tiny, mode
     assert not transformers.AutoTokenizer.from_pretrained(tmp_path / "run/teacher").is_fast
 
 
-def test_training_is_undone_as_far_as_the_labels_stay_fitted(rows, tiny, models):
+@pytest.mark.parametrize("rank", [None, 16])
+def test_training_is_undone_as_far_as_the_labels_stay_fitted(rank, rows, tiny, models):
     def trained(tolerated):
         episode = make_episode(
-            rows, tiny, {"teacher.steps": 60, "teacher.tolerated_loss": tolerated}
+            rows, tiny, {"teacher": {"steps": 60, "tolerated_loss": tolerated, "rank": rank}}
         )
         network = episode.teacher.network
         batch = Batch.of_rows(episode.corpus.labelled, episode.task, torch.device("cpu"))
         loss = PairwiseLoss(episode.task)(network.infer(batch.texts), batch, None).mean()
-        return network.model.encoder.layer[0].output.dense.weight, loss.item()
+        return network.model.encoder.layer[-1].output.dense.weight, loss.item()
 
     start = (
         transformers.AutoModel.from_pretrained(models["wordpiece"])
-        .encoder.layer[0]
+        .encoder.layer[-1]
         .output.dense.weight
     )
     (full, full_loss), (undone, loss) = trained(0), trained(0.05)
     share = ((undone - start).norm() / (full - start).norm()).item()
     assert full_loss < loss < 0.05 and 0 < share < 0.9
-    assert torch.allclose(undone, torch.lerp(start, full, share), atol=1e-5)
+    assert rank or torch.allclose(undone, torch.lerp(start, full, share), atol=1e-5)
+
+
+def test_a_model_with_no_dense_layers_is_tuned_whole_at_the_plain_rate(models):
+    network = load_encoder(models["wordpiece"], 3, l2a.Config(device="cpu"))
+    sizes = {"embedding_size": 48, "hidden_size": 48, "intermediate_size": 48}
+    network.model = transformers.SqueezeBertModel(transformers.SqueezeBertConfig(**sizes))
+    before = len(network.body_weights)
+    with adapted(network, 4, 0.25) as factor:
+        assert (factor, len(network.body_weights)) == (1, before)
+
+
+def test_adapters_leave_the_function_that_they_learnt_in_plain_weights(models, rows):
+    network = load_encoder(models["wordpiece"], 3, l2a.Config(device="cpu", precision="float32"))
+    texts, before = [row["text"] for row in rows], network.clone()
+    with adapted(network, 4, 0.25):
+        assert sum(w.numel() for w in network.body_weights) < before.size / 5
+        for weight in network.body_weights:
+            weight.data += 0.01 * torch.randn(weight.shape, generator=torch.Generator())
+        learnt = network.infer(texts).embeddings
+    assert torch.allclose(network.infer(texts).embeddings, learnt, atol=1e-5)
+    assert not torch.allclose(before.infer(texts).embeddings, learnt, atol=1e-2)
+    assert len(network.body_weights) == len(before.body_weights)
+    old, new = before.state_dict(), network.state_dict()
+    changed = {
+        name.split(".")[3] for name in old if "layer." in name and not old[name].equal(new[name])
+    }
+    assert changed == {"1", "2", "3"}
+
+
+@pytest.mark.parametrize(
+    ("names", "added"),
+    [
+        (
+            ["Invoice_tax", "courierBox", "my-password"],
+            ["invoice tax", "courier box", "my password"],
+        ),
+        (["courier box", "my password", "invoice tax"], []),
+        (["0", "1", "2"], []),
+        (["LABEL_0", "LABEL_1", "LABEL_2"], []),
+    ],
+)
+def test_only_telling_label_names_become_rows(models, rows, names, added, monkeypatch):
+    if names[0][-1].isdigit():
+        # Codes must not get in by luck either.
+        monkeypatch.setattr("l2a.distillation.label_names._TELLING", -1)
+    network = load_encoder(models["wordpiece"], 3, l2a.Config(device="cpu"))
+    renamed = dict(zip(TOPICS, names, strict=True))
+    found = name_rows(network, [Row(row["text"], renamed[row["label"]]) for row in rows])
+    assert [(row.text, row.label) for row in found] == list(zip(added, names, strict=False))
+
+
+def test_factored_embeddings_keep_the_encoder_for_the_texts_that_guided_them(rows, tiny):
+    texts = [row["text"] for row in rows]
+    settings = [tiny | {"student.embedding_width": width} for width in (None, 31, 12)]
+    whole, wide, narrow = (
+        load_small(make_job(None, settings=one).config, 3, texts, "mean") for one in settings
+    )
+
+    def cosine(network):
+        return (network.infer(texts).embeddings * whole.infer(texts).embeddings).sum(dim=1).mean()
+
+    assert cosine(wide) > 0.98 and cosine(wide) > cosine(narrow) > 0.7
+    assert narrow.model.get_input_embeddings().embedding_dim == 12

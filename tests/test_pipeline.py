@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+import transformers
 from filelock import FileLock
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tiny import FILLERS, TOPICS, make_rows
@@ -12,6 +13,8 @@ from tiny import FILLERS, TOPICS, make_rows
 import l2a
 from l2a import L2AError
 from l2a.distillation.learner import Learner
+from l2a.models.encoders import load_student
+from l2a.models.folding import fold
 from l2a.options import make_job
 
 
@@ -110,6 +113,26 @@ def test_validation_rows_count_as_labels_for_all_three_models(rows, test_rows, t
     assert not validation & flat(student[:2])
 
 
+@pytest.mark.parametrize(("long_text", "sizes"), [(None, [32, 32, 20]), (16, [16, 16, 10])])
+def test_long_texts_get_smaller_batches_and_a_smaller_pool(
+    long_text, sizes, rows, test_rows, tiny, updates
+):
+    # Thirty words and two special tokens.
+    long = [{**row, "text": " ".join((row["text"].split() * 6)[:30])} for row in rows]
+    settings = tiny | {"data.long_text": long_text, "generation.pool_size": 100}
+    result = l2a.distill(long, test=test_rows, settings=settings)
+    assert [len(steps[0]) for steps in updates] == sizes
+    assert result.metrics["teacher_calls"] <= len(rows) + (50 if long_text else 100)
+    # As given, or a run from the stored settings would shrink them again.
+    assert result.config.teacher.batch_size == 32
+
+
+def test_no_baseline_is_trained_with_no_rows_to_score_it(rows, tiny, updates):
+    result = l2a.distill(rows, settings=tiny | {"data.held_out_share": 0})
+    assert [len(steps) for steps in updates] == [30, 20]
+    assert result.metrics["baseline"]["parameters"] == result.metrics["student"]["parameters"]
+
+
 def test_matching_source_labels_train_the_teacher_and_not_the_baseline(
     rows, test_rows, tiny, updates
 ):
@@ -157,6 +180,30 @@ def test_two_classes_train_in_mixed_precision(rows, test_rows, tiny, monkeypatch
     monkeypatch.setattr("l2a.models.device._gains_from_bfloat16", lambda _: True)
     result = l2a.distill(rows[:30], test=test_rows[:40], settings=tiny | {"precision": "auto"})
     assert result.metrics["student"]["accuracy"] > 0.85
+
+
+def test_the_compact_preset_fits_the_default_student_into_15_million_parameters(
+    rows, tiny, models, tmp_path
+):
+    shape = {"hidden_size": 384, "num_hidden_layers": 6, "intermediate_size": 1536}
+    transformers.BertModel(transformers.BertConfig(**shape)).save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(models["wordpiece"]).save_pretrained(tmp_path)
+    config = make_job(None, preset="compact", student=tmp_path).config
+    student = fold(load_student(config, 77, [row["text"] for row in rows]))
+    assert 14e6 < student.size < 15e6
+
+
+@pytest.mark.parametrize("train_words", [False, True])
+def test_word_embeddings_change_only_when_asked(train_words, rows, tiny, models):
+    student = l2a.distill(rows, settings=tiny | {"student.train_words": train_words}).student
+    pair = student.network.model, transformers.AutoModel.from_pretrained(models["small"])
+    assert torch.equal(*(model.get_input_embeddings().weight for model in pair)) != train_words
+
+
+def test_holding_out_nothing_gives_the_student_of_a_run_with_test_rows(rows, test_rows, tiny):
+    ways = {"test": test_rows, "settings": tiny}, {"settings": tiny | {"data.held_out_share": 0}}
+    one, other = (l2a.distill(rows, **way).student.predict_proba(["tax box"]) for way in ways)
+    assert np.array_equal(one, other)
 
 
 @pytest.mark.parametrize("preset", ["quick", "default", "thorough", "paper"])

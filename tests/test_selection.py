@@ -39,6 +39,8 @@ def corrupt_share_in_the_last_third(tiny, selector, **more):
         "mlm.edit_rate": [0.1, 0.2],
         "losses.embedding": 0,
         "generation.generators": ["mlm"],
+        # A wrong label stands out only if the teacher is sure of the right ones.
+        "teacher.tolerated_loss": 0.005,
     }
     episode, real, kept = (
         make_episode(rows, tiny, settings | more),
@@ -271,3 +273,10 @@ def test_rewards_are_paid_for_as_long_as_the_selector_needs_them(selector, rewar
 def test_the_gate_closes_only_where_it_has_real_texts_to_prefer(rows, tiny, unlabeled, share):
     texts = [f"parcel {number}" for number in range(unlabeled)]
     assert gate_share(make_episode(rows, tiny, unlabeled=texts)) == share
+
+
+def test_a_shared_reward_teaches_the_policy_even_in_a_few_rounds(rows, tiny, tmp_path):
+    settings = tiny | {"selection.reward": "metric", "student.steps": 30}
+    l2a.distill(rows, out=tmp_path, settings=settings)
+    learnt, shipped = (Policy.load(f, list(BUILT_IN)) for f in (tmp_path / "selector", SHIPPED))
+    assert not learnt.network.action_net.weight.equal(shipped.network.action_net.weight)

@@ -9,8 +9,8 @@ features: [divergence, student_certainty, models_agree, teacher_agrees_with_pare
   real_target, teacher_backs_inherited]
 gate_features: [student_certainty, from_source, real_target, student_backs_inherited]
 settings:
-  data.max_length: 64
-  teacher.steps: 40
+  data: {max_length: 64, long_text: null}
+  teacher: {steps: 40, tolerated_loss: 0.005, rank: null, label_names: false}
   student: {model: google/bert_uncased_L-2_H-128_A-2, steps: 160, learning_rate: 4.0e-4}
   generation: {generators: [mlm], pool_size: 3000}
   selection.gate_share: 0.4

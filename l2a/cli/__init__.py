@@ -2,6 +2,9 @@
 
 import io
 import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 import typer
 
@@ -17,17 +20,29 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+def _on_all_processes(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        with cluster() as first:
+            if first:
+                command(**arguments)
+
+    return run
+
+
 for command in (
-    train_commands.demo,
-    train_commands.train,
+    _on_all_processes(train_commands.demo),
+    _on_all_processes(train_commands.train),
     model_commands.predict,
     model_commands.evaluate,
     model_commands.export,
-    data_commands.augment,
+    _on_all_processes(data_commands.augment),
     data_commands.inspect,
-    experiment_commands.compare,
-    experiment_commands.train_selector,
-    experiment_commands.record,
+    _on_all_processes(experiment_commands.compare),
+    _on_all_processes(experiment_commands.train_selector),
+    _on_all_processes(experiment_commands.record),
 ):
     app.command()(command)
 
@@ -38,9 +53,8 @@ def main(arguments: list[str] | None = None) -> None:
         # Labels may hold characters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with cluster() as first, progress.shown():
-            if first:
-                app(arguments, prog_name="l2a")
+        with progress.shown():
+            app(arguments, prog_name="l2a")
     except (L2AError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)

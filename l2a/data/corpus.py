@@ -9,6 +9,7 @@ from l2a.config import Config
 from l2a.data.reading import Reading, read_rows, require_known_labels
 from l2a.data.records import Origin, Row, folded
 from l2a.data.rows import Columns, find_columns, find_text_columns, match_column, remembered_text
+from l2a.data.sampling import at_most
 from l2a.data.splits import set_aside, text_keys, without
 from l2a.data.tables import Data, read_table, scan_table
 from l2a.errors import L2AError, listing
@@ -16,6 +17,7 @@ from l2a.errors import L2AError, listing
 # Larger parts would cost time and training rows, and barely sharpen what they measure.
 _MOST_HELD_OUT = 1000
 _MOST_VALIDATION = 256
+_SAMPLE = 4000
 
 
 @dataclass
@@ -38,6 +40,12 @@ class Corpus:
     def labelled(self) -> list[Row]:
         """The rows that the teacher and the baseline learn from."""
         return self.train + self.validation
+
+    @property
+    def own_texts(self) -> list[str]:
+        """A sample of the texts of the target domain that a model may learn from."""
+        rows = at_most(self.labelled + self.unlabeled, _SAMPLE, np.random.default_rng(0))
+        return [row.text for row in rows]
 
 
 def read_corpus(inputs: Mapping[Origin, Data], config: Config) -> Corpus:
@@ -83,7 +91,7 @@ def split_corpus(corpus: Corpus, config: Config, *, estimate: bool, validate: bo
     rng = np.random.default_rng(config.seed)
     validation, held_out = corpus.validation, list[Row]()
     train = without(corpus.train, text_keys(validation))
-    if estimate:
+    if estimate and config.data.held_out_share:
         train, held_out = set_aside(train, config.data.held_out_share, _MOST_HELD_OUT, rng)
     if validate and not validation:
         train, validation = set_aside(train, config.data.validation_share, _MOST_VALIDATION, rng)

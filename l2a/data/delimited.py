@@ -26,8 +26,10 @@ def guard_cell(cell: str) -> str:
     return f"'{cell}" if _FORMULA.match(cell) else cell
 
 
-def parse_delimited(lines: Iterable[str], name: str, usual: str) -> Iterator[dict[str, Any]]:
-    """Parse rows under a header, in several passes over the lines.
+def parse_delimited(
+    lines: Iterable[str], name: str, usual: str
+) -> Callable[[], Iterator[dict[str, Any]]]:
+    """Find how the lines are written, and return what starts a pass over the rows under the header.
 
     `usual` is the delimiter that the file's extension suggests.
     """
@@ -37,13 +39,18 @@ def parse_delimited(lines: Iterable[str], name: str, usual: str) -> Iterator[dic
     first = re.split(r"[\r\n]", sample.lstrip(), maxsplit=1)[0]
     spaced = delimiter in ",;" and f"{delimiter} " in first
     read = partial(_read, lines, name, delimiter, spaced)
-    quoting = _find_quoting(read, delimiter)
-    if not (opening := list(islice((line for line in read(quoting) if _filled(line[1])), 10))):
+    return partial(_records, partial(read, _find_quoting(read, delimiter)), name, delimiter)
+
+
+def _records(
+    read: Callable[[], Iterator[Line]], name: str, delimiter: str
+) -> Iterator[dict[str, Any]]:
+    if not (opening := list(islice((line for line in read() if _filled(line[1])), 10))):
         return
     # A title above the header fills the first cell alone.
     start, names = next((line for line in opening if _filled(line[1][1:])), opening[0])
     header, blanks = _header(names, name), 0
-    for number, cells in read(quoting):
+    for number, cells in read():
         # Files that were joined repeat their header.
         if number <= start or (cells == names and len(cells) > 1):
             continue

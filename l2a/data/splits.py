@@ -29,7 +29,7 @@ def set_aside(
         for texts in by_label.values()
         for position, index in enumerate(rng.permutation(len(texts))[:-1])
     ]
-    count = min(most, max(1, round(share * len(labels_of)))) if share else 0
+    count = min(most, max(1, round(share * len(labels_of))))
     aside = {text for _, text in sorted(ranked)[:count]}
     return without(rows, aside), [row for row in rows if folded(row.text) in aside]
 

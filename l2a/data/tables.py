@@ -94,7 +94,7 @@ def _scan_file(path: Path) -> Scan:
         raise L2AError(f"Cannot read {path}: its name must end in one of {listing(_PARSERS)}.")
     encoding = _encoding_of(path)
     lines = _Repeatable(lambda: _lines(path, encoding))
-    return Scan(str(path), _Repeatable(lambda: parse(lines, str(path))), encoding)
+    return Scan(str(path), _Repeatable(parse(lines, str(path))), encoding)
 
 
 def _encoding_of(path: Path) -> str:
@@ -107,7 +107,7 @@ def _encoding_of(path: Path) -> str:
     # The library's own ranking puts cp1252 above valid UTF-8 for some short files.
     match = min(matches, key=lambda m: m.encoding == "cp1252", default=None)
     if match is None:
-        raise _unreadable(path)
+        raise L2AError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
     return match.encoding
 
 
@@ -121,11 +121,9 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
                     )
                 yield line if number else line.lstrip("\ufeff")
     except UnicodeError:
-        raise _unreadable(path) from None
-
-
-def _unreadable(path: Path) -> L2AError:
-    return L2AError(f"{path} is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8.")
+        raise L2AError(
+            f"{path} starts as {encoding} and goes on otherwise. Save it as UTF-8."
+        ) from None
 
 
 def _parse_jsonl(lines: Iterable[str], name: str) -> Iterator[Record]:
@@ -143,16 +141,16 @@ def _parse_jsonl(lines: Iterable[str], name: str) -> Iterator[Record]:
         yield _as_record(record, f"{name}, line {number}")
 
 
-def _parse_plain(lines: Iterable[str], name: str) -> Iterator[Record]:
+def _parse_plain(lines: Iterable[str]) -> Iterator[Record]:
     return ({"text": line.rstrip("\r\n")} for line in lines if line.strip())
 
 
-_PARSERS: dict[str, Callable[[Iterable[str], str], Iterator[Record]]] = {
+_PARSERS: dict[str, Callable[[Iterable[str], str], Callable[[], Iterator[Record]]]] = {
     ".csv": lambda lines, name: parse_delimited(lines, name, ","),
     ".tsv": lambda lines, name: parse_delimited(lines, name, "\t"),
-    ".jsonl": _parse_jsonl,
-    ".ndjson": _parse_jsonl,
-    ".txt": _parse_plain,
+    ".jsonl": lambda lines, name: lambda: _parse_jsonl(lines, name),
+    ".ndjson": lambda lines, name: lambda: _parse_jsonl(lines, name),
+    ".txt": lambda lines, _: lambda: _parse_plain(lines),
 }
 
 

@@ -10,11 +10,14 @@ from l2a.config import LabelRecipe
 from l2a.data.records import Row
 from l2a.data.sampling import RowSampler, at_most
 from l2a.distillation.batch import Batch
+from l2a.distillation.label_names import name_rows
 from l2a.distillation.learner import Learner
 from l2a.distillation.losses import PairwiseLoss
 from l2a.distillation.objective import supervised_objective
+from l2a.models.adapters import adapted
 from l2a.models.heads import fit_head, start_head
 from l2a.models.network import Network
+from l2a.randomness import seeded
 from l2a.tasks.protocol import Task
 
 _RETREAT_ROWS = 192
@@ -34,20 +37,23 @@ def train_on_labels(
 
     Labelled `source` rows fill half of each batch. The head is fitted to `rows` alone.
     """
-    pretrained = [weight.detach().clone() for weight in network.body_weights]
-    learner = Learner(network, supervised_objective(task), recipe)
+    rows = [*rows, *(name_rows(network, rows) if recipe.label_names else [])]
     samplers = [RowSampler(part) for part in (rows, source) if part]
     share, history = max(2, recipe.batch_size // len(samplers)), []
     with progress.bar(f"Training the {name}", recipe.steps) as advance:
-        start_head(network, task, rows)
-        for step in range(recipe.steps):
-            drawn = [row for sampler in samplers for row in sampler.draw(share, rng)]
-            batch = Batch.of_rows(drawn, task, network.device.torch)
-            history.append(learner.update(batch, (step + 0.5) / recipe.steps, rng))
-            advance(1)
-        del learner
-        fitted = at_most(rows, _RETREAT_ROWS, rng) + at_most(source, _RETREAT_ROWS, rng)
-        _retreat(network, pretrained, task, fitted, recipe.tolerated_loss)
+        with seeded(rng.spawn(1)[0]), adapted(network, recipe.rank, recipe.frozen_share) as factor:
+            recipe = recipe.model_copy(update={"learning_rate": factor * recipe.learning_rate})
+            pretrained = [weight.detach().clone() for weight in network.body_weights]
+            learner = Learner(network, supervised_objective(task), recipe)
+            start_head(network, task, rows)
+            for step in range(recipe.steps):
+                drawn = [row for sampler in samplers for row in sampler.draw(share, rng)]
+                batch = Batch.of_rows(drawn, task, network.device.torch)
+                history.append(learner.update(batch, (step + 0.5) / recipe.steps, rng))
+                advance(1)
+            del learner
+            fitted = at_most(rows, _RETREAT_ROWS, rng) + at_most(source, _RETREAT_ROWS, rng)
+            _retreat(network, pretrained, task, fitted, recipe.tolerated_loss)
         fit_head(network, task, rows)
     return history
 

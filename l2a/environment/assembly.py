@@ -16,6 +16,7 @@ from l2a.distillation.supervised import train_on_labels
 from l2a.environment import features, rewards
 from l2a.environment.candidates import Kind
 from l2a.environment.episode import Episode
+from l2a.environment.long_texts import sized_for
 from l2a.environment.pool import Pool
 from l2a.environment.stream import CandidateStream
 from l2a.environment.supply import Supply, make_supplies
@@ -62,18 +63,19 @@ class Materials:
         rng = generator_for(config.seed, "teacher")
         source = [row for row in self.corpus.source if row.label]
         network, rows = self.teacher.network, self.corpus.labelled
-        return train_on_labels("teacher", network, self.task, config.teacher, rows, rng, source)
+        recipe = sized_for(self.corpus, config).teacher
+        return train_on_labels("teacher", network, self.task, recipe, rows, rng, source)
 
 
 class Assembly:
     """The untrained parts of an episode: plug-ins, the student and the first candidates."""
 
     def __init__(self, job: Job, materials: Materials) -> None:
-        config = self.config = job.config
+        config = self.config = sized_for(materials.corpus, job.config)
         self.materials, self.corpus, self.task = materials, materials.corpus, materials.task
         self.reward = rewards.create_reward(job, self.task)
         self.features = features.create_features(config)
-        student = load_student(config, len(self.task.labels))
+        student = load_student(config, len(self.task.labels), self.corpus.own_texts)
         objective = distillation_objective(config.losses, self.task, student, materials.teacher)
         self.learner = Learner(student, objective, config.student)
         self.stream = CandidateStream(

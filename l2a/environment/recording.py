@@ -36,7 +36,7 @@ _ROWS, _CANDIDATES, _OUTPUTS = "rows.parquet", "candidates.parquet", "outputs.sa
 _PARTS = ("train", "validation", "judges", "unlabeled", "source")
 # Only these come back from a pool's file: the others may name plug-ins, which would import code.
 _INHERITED: dict[str, Any] = {
-    "data": {"max_length"},
+    "data": {"max_length", "long_text"},
     "student": True,
     "losses": True,
     "generation": True,

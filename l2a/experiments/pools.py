@@ -11,6 +11,7 @@ from l2a.config import Config
 from l2a.data.corpus import Corpus, read_corpus, split_corpus
 from l2a.data.tables import Data
 from l2a.environment.assembly import Assembly, Materials
+from l2a.environment.long_texts import sized_for
 from l2a.environment.pool import Pool
 from l2a.environment.recording import MANIFEST, TEACHER, texts_of, write_recording
 from l2a.errors import L2AError
@@ -56,12 +57,13 @@ def _digests(jobs: Sequence[Job], corpus: Corpus) -> tuple[str, str]:
     teacher = digest(
         config.model_dump(include={"seed", "task", "device", "precision", "teacher"}),
         config.data.max_length,
+        sized_for(corpus, config).teacher.batch_size,
         behind(job, config.teacher.model),
         rows_digest(corpus.labelled, [row for row in corpus.source if row.label]),
     )
     pool = digest(
         config.model_dump(include={"mlm", "lm", "retrieval"}),
-        sorted({one.config.generation.model_dump_json() for one in jobs}),
+        sorted({sized_for(corpus, one.config).generation.model_dump_json() for one in jobs}),
         behind(job, *_generators(jobs), config.mlm.model, config.lm.model, config.retrieval.model),
         rows_digest(corpus.validation, corpus.judges, corpus.unlabeled, corpus.source),
     )
@@ -102,7 +104,8 @@ def _generate(configs: Sequence[Config], materials: Materials) -> dict[str, floa
     """Fill each pool, and return the seconds that a candidate took from each generator."""
     with bar("Generating the pool"):
         for config in configs:
-            pool = Pool(materials.corpus, materials.supplies, config, Stopwatch())
+            sized = sized_for(materials.corpus, config)
+            pool = Pool(materials.corpus, materials.supplies, sized, Stopwatch())
             list(takewhile(bool, map(pool.chunk, count())))
     rates = {}
     for name in {kind.generator for kind in materials.supplies}:

@@ -46,7 +46,7 @@ def cached_trials(
 
 def _described(job: Job) -> list[Any]:
     shipped = job.config.selection.selector in ("ppo", "reinforce")
-    settings = job.config.model_dump(exclude={"data", "baseline"})
+    settings = job.config.model_dump(exclude={"data", "baseline"}), job.config.data.long_text
     return [settings, selection_files(job), shipped and (SHIPPED / WEIGHTS).read_bytes()]
 
 

@@ -1,6 +1,6 @@
 """Batches with next to no padding: sorted by length, and packed where the lengths differ."""
 
-import heapq
+from bisect import bisect_left, insort
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,8 +14,8 @@ from l2a.models.grouping import MOST_PADDING, length_groups
 from l2a.models.loading import first_position
 from l2a.sharing import processes
 
-# Wider rows fill more evenly, and cost more attention.
-_LEAST_WIDTH = 40
+# The widths of a row that are tried, in lengths of the longest sequence.
+_WIDTHS = [1.12**step for step in range(8)]
 # These take a mask for each pair of tokens, and positions that start again within a row.
 _PACKABLE = {"albert", "bert", "distilbert", "electra", "mpnet", "roberta", "xlm-roberta"}
 _UNSEEN = -1e9
@@ -69,7 +69,10 @@ def lay_out(
     for group in length_groups(lengths, most, packed=pack):
         padding = len(group) * lengths[group[0]] - sum(lengths[index] for index in group)
         uneven = padding > MOST_PADDING * len(group) * lengths[group[0]]
-        places = _packed(group, lengths) if pack and uneven else _one_a_row(group, lengths)
+        if pack and uneven:
+            places = _packed(group, lengths, model.config.hidden_size)
+        else:
+            places = _one_a_row(group, lengths)
         sheets.append(_sheet(places, sequences, pad_id, first_position(model)))
     return sheets
 
@@ -78,22 +81,35 @@ def _one_a_row(group: list[int], lengths: Sequence[int]) -> list[Place]:
     return [Place(index, row, 0, lengths[index]) for row, index in enumerate(group)]
 
 
-def _packed(group: list[int], lengths: Sequence[int]) -> list[Place]:
-    """Each sequence, longest first, joins the emptiest row."""
-    width = max(_LEAST_WIDTH, lengths[group[0]])
-    rows = [(0, row) for row in range(max(1, sum(lengths[index] for index in group) // width))]
-    places = []
+def _packed(group: list[int], lengths: Sequence[int], hidden_size: int) -> list[Place]:
+    """Of several widths the cheapest: wider rows fill more evenly, and cost more attention."""
+
+    def cost(places: list[Place]) -> int:
+        rows, width = _shape(places)
+        return rows * width * (hidden_size + width)
+
+    return min((_best_fit(group, lengths, round(lengths[group[0]] * w)) for w in _WIDTHS), key=cost)
+
+
+def _best_fit(group: list[int], lengths: Sequence[int], width: int) -> list[Place]:
+    """Each sequence, longest first, joins the fullest row that has room for it."""
+    places, rooms = [], list[tuple[int, int]]()
     for index in group:
-        start, row = rows[0]
-        places.append(Place(index, row, start, start + lengths[index]))
-        heapq.heapreplace(rows, (start + lengths[index], row))
+        at = bisect_left(rooms, (lengths[index], 0))
+        room, row = rooms.pop(at) if at < len(rooms) else (width, at)
+        insort(rooms, (room - lengths[index], row))
+        places.append(Place(index, row, width - room, width - room + lengths[index]))
     return places
+
+
+def _shape(places: list[Place]) -> tuple[int, int]:
+    return max(place.row for place in places) + 1, max(place.stop for place in places)
 
 
 def _sheet(
     places: list[Place], sequences: Sequence[Sequence[int]], pad_id: int, first: int
 ) -> Sheet:
-    shape = max(place.row for place in places) + 1, max(place.stop for place in places)
+    shape = _shape(places)
     ids, owners, positions = (np.full(shape, fill) for fill in (pad_id, len(places), first))
     for owner, (index, row, start, stop) in enumerate(places):
         ids[row, start:stop], owners[row, start:stop] = sequences[index], owner

@@ -1,5 +1,7 @@
 """Pretrained encoders as trainable networks with a new head."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import nn
 from transformers import AutoModel, AutoModelForSequenceClassification
@@ -7,6 +9,7 @@ from transformers import AutoModel, AutoModelForSequenceClassification
 from l2a.config import Config, Pooling
 from l2a.errors import L2AError, listing
 from l2a.models.device import Device
+from l2a.models.factoring import check_factorable, factored
 from l2a.models.folding import can_fold
 from l2a.models.loading import load_config, load_model, load_tokenizer
 from l2a.models.network import MeanPooled, Network, StockClassifier
@@ -38,10 +41,23 @@ def load_encoder(
     return MeanPooled(model, tokenizer, head, device, max_length)
 
 
-def load_student(config: Config, outputs: int) -> Network:
-    """The untrained student, mean-pooled only if it can be saved that way."""
+def load_small(config: Config, outputs: int, texts: Sequence[str], pooling: Pooling) -> Network:
+    """The student's encoder, cut and factored as its settings ask. `texts` guide the factoring."""
     settings = config.student
-    network = load_encoder(settings.model, outputs, config, settings.layers, settings.pooling)
-    if can_fold(network):
-        return network
-    return load_encoder(settings.model, outputs, config, settings.layers, "first")
+    if (width := settings.embedding_width) is None:
+        return load_encoder(settings.model, outputs, config, settings.layers, pooling)
+    check_factorable(load_config(settings.model), width, settings.model)
+    wide = load_encoder(settings.model, outputs, config, settings.layers)
+    model = factored(wide.model, width, wide.tokenize(texts)["input_ids"], outputs)
+    model.get_input_embeddings().requires_grad_(False)
+    if pooling == "first":
+        return StockClassifier(model, wide.tokenizer, wide.device, wide.max_length)
+    return MeanPooled(model.base_model, wide.tokenizer, wide.head, wide.device, wide.max_length)
+
+
+def load_student(config: Config, outputs: int, texts: Sequence[str]) -> Network:
+    """The untrained student, mean-pooled only if it can be saved that way."""
+    network = load_small(config, outputs, texts, config.student.pooling)
+    network = network if can_fold(network) else load_small(config, outputs, texts, "first")
+    network.model.get_input_embeddings().requires_grad_(config.student.train_words)
+    return network

@@ -27,10 +27,15 @@ class Agent(ABC):
     """Plays `env`, and leaves what it has learnt in `policy`."""
 
     def __init__(
-        self, env: SlotVecEnv, policy: Policy, settings: PPOSettings, per_sample: bool
+        self,
+        env: SlotVecEnv,
+        policy: Policy,
+        settings: PPOSettings,
+        per_sample: bool,
+        most_rounds: int = _ROUNDS_FOR_SHARED_REWARD,
     ) -> None:
         self.env, self.policy, self.settings = env, policy, settings
-        self.rounds = 1 if per_sample else _ROUNDS_FOR_SHARED_REWARD
+        self.rounds = 1 if per_sample else min(max(most_rounds, 2), _ROUNDS_FOR_SHARED_REWARD)
         env.keep_probabilities = self.keep_probabilities
         self._start()
 

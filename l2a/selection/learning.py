@@ -1,5 +1,6 @@
 """The default selector: a policy and its gate, which go on learning while the student trains."""
 
+import math
 from importlib.resources import files
 from pathlib import Path
 from typing import Self
@@ -54,8 +55,11 @@ class PPOSelector:
     def learn(self, episode: Episode) -> None:
         """Play the rewarded rounds, a rollout at a time."""
         env = SelectVecEnv(episode, self.policy.features)
-        settings, per_sample = episode.config.ppo, episode.reward.per_sample
-        agent = AGENTS[self.algorithm](env, self.policy, settings, per_sample)
+        config, per_sample = episode.config, episode.reward.per_sample
+        # A rollout teaches nothing unless it ends before the rewards do, whatever is kept.
+        most_steps = math.ceil(config.selection.offered / config.student.samples)
+        rounds = (episode.rewarded_steps - 1) // most_steps
+        agent = AGENTS[self.algorithm](env, self.policy, config.ppo, per_sample, rounds)
         while episode.rewarded:
             agent.improve(lambda: episode.rewarded)
 

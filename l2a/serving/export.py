@@ -18,7 +18,8 @@ StrPath = str | os.PathLike[str]
 _BATCH_SIZES = (1, 3, 8, 32)
 _PROBES, _OWN_TEXTS = 44, 256
 _ODD_TEXTS = ("", "Café 😀 [MASK] <mask> </s>")
-# The most by which a text's probabilities may move: on average, and for any one text.
+_LEAST_AGREEMENT = 0.9
+# The most of a text's probability that may move: on average, and for any one text.
 _TOLERANCES = {"float32": (0.005, 0.02), "int8": (0.05, 0.5)}
 
 
@@ -38,7 +39,7 @@ def export(
     source = student if isinstance(student, Predictor) else load(student, "cpu")
     if not isinstance(source, Student):
         raise L2AError(f"{student} is an export already. Give the run that it came from.")
-    texts = _probes(source) + ([] if source is student else _own_texts(Path(str(student))))
+    own = [] if source is student else _own_texts(Path(str(student)))
     precision = "int8" if int8 else "float32"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with (
@@ -50,32 +51,36 @@ def export(
         graph.write_tokenizer(source.network, partial / exported.TOKENIZER)
         graph.write_model(source.network, partial / exported.MODEL, int8=int8)
         source.describe_in(partial, labels=source.labels, export=precision)
-        found = _check(source, load(partial), texts, precision)
+        found = _check(source, load(partial), own, precision)
         if folder.exists():
             folder.rmdir()
         partial.rename(folder)
     return found
 
 
-def _check(student: Student, copy: Predictor, texts: list[str], precision: str) -> dict[str, float]:
+def _check(student: Student, copy: Predictor, own: list[str], precision: str) -> dict[str, float]:
     """Compare on batch sizes and lengths that the exporter did not trace."""
-    parts, start = list[Logits](), 0
+    texts, parts, start = own + _probes(student), list[Logits](), 0
     while batch := texts[start : start + _BATCH_SIZES[len(parts) % len(_BATCH_SIZES)]]:
         parts.append(copy.logits(batch))
         start += len(batch)
     task, theirs, ours = student.task, student.logits(texts), np.concatenate(parts)
-    moved = np.abs(task.probabilities(ours) - task.probabilities(theirs)).max(axis=1)
+    moved = np.abs(task.probabilities(ours) - task.probabilities(theirs)).sum(axis=1) / 2
     on_average, at_most = _TOLERANCES[precision]
-    if not (moved.mean() <= on_average and moved.max() <= at_most):
+    same = task.row_scores(task.decode(ours), task.decode(theirs))
+    # Random tokens leave labels nearly tied, so only the run's own texts must keep theirs.
+    kept = same[: len(own)].sum() >= _LEAST_AGREEMENT * len(own)
+    if not (kept and moved.mean() <= on_average and moved.max() <= at_most):
         raise L2AError(
             f"The {precision} export was not kept, as its probabilities differ from the student's"
-            f" by {moved.mean():.3f} on average and by up to {moved.max():.3f}."
+            f" by {moved.mean():.3f} on average and by up to {moved.max():.3f}, and"
+            f" {1 - same.mean():.0%} of its labels differ."
             + " Try it without --int8."
             * (precision == "int8")
         )
     return {
         "texts": len(texts),
-        "agreement": float(task.row_scores(task.decode(ours), task.decode(theirs)).mean()),
+        "agreement": float(same.mean()),
         "mean_difference": float(moved.mean()),
         "largest_difference": float(moved.max()),
     }

@@ -1,5 +1,6 @@
 """An exported student, on onnxruntime and tokenizers alone."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -21,6 +22,9 @@ class ExportedStudent(Predictor):
     def __init__(self, folder: Path, kind: str, labels: Sequence[str], columns: Columns) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
+        # onnxruntime does not read this, by which users limit torch.
+        if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+            options.intra_op_num_threads = int(threads)
         try:
             super().__init__(create_answers(kind, labels), columns)
             self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
