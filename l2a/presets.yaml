@@ -7,6 +7,13 @@ quick:
   student: {steps: 40, learning_rate: 2.0e-4}
   generation: {pool_size: 600}
 
+# The default models, briefly.
+demo:
+  teacher: {steps: 40}
+  baseline: {steps: 60}
+  student: {steps: 100}
+  generation: {pool_size: 1500}
+
 # Under 15M parameters, with the layer that averages.
 compact:
   student: {layers: 5, embedding_width: 128}

@@ -61,7 +61,7 @@ def demo(
     teacher: flags.Teacher = None,
     student: flags.Student = None,
     selector: flags.Selector = None,
-    preset: flags.Preset = "quick",
+    preset: flags.Preset = "demo",
     config: flags.ConfigFile = None,
     settings: flags.Settings = None,
     seed: flags.Seed = None,
