@@ -7,8 +7,8 @@ from splits import Records, labels, texts
 
 STUDENT = "sentence-transformers/all-MiniLM-L6-v2"
 TEACHER = "sentence-transformers/all-mpnet-base-v2"
-# Uncapped, the teacher and 2,000 texts would take hours for each split.
-_TEACHER_STEPS, _DISTILLING_STEPS = 200, 500
+# Uncapped, they would take hours for each split. l2a's default takes no more steps than these.
+_TEACHER_STEPS, _DISTILLING_STEPS = 100, 300
 
 
 def setfit(case: Case) -> dict[str, Any]:
@@ -19,6 +19,7 @@ def setfit(case: Case) -> dict[str, Any]:
 
 
 def setfit_distilled(case: Case) -> dict[str, Any]:
+    import torch
     from datasets import Dataset
     from setfit import DistillationTrainer, SetFitModel
     from setfit.sampler import ContrastiveDistillationDataset as Pairs
@@ -30,11 +31,13 @@ def setfit_distilled(case: Case) -> dict[str, Any]:
     # SetFit 1.2.0 draws the pairs before it numbers the texts, so that every target would be 1.
     Pairs.generate_pairs = with_indices
     split, student = case.split(), SetFitModel.from_pretrained(STUDENT)
-    teacher = _trained(TEACHER, split.labelled, case.seed, _TEACHER_STEPS)
     rows = Dataset.from_dict({"text": texts(split.labelled + split.rest)})
     arguments = _arguments(case.seed, _DISTILLING_STEPS)
-    DistillationTrainer(teacher, student, arguments, rows).train()
-    return scored(student.predict(texts(split.test)), split.test)
+    with torch.autocast("cpu", enabled=torch.cpu._is_avx512_bf16_supported(), cache_enabled=False):
+        teacher = _trained(TEACHER, split.labelled, case.seed, _TEACHER_STEPS)
+        DistillationTrainer(teacher, student, arguments, rows).train()
+        taught = scored(teacher.predict(texts(split.test)), split.test)["accuracy"]
+    return scored(student.predict(texts(split.test)), split.test) | {"teacher": taught}
 
 
 def tfidf(case: Case) -> dict[str, Any]:

@@ -31,7 +31,9 @@ Selector = Annotated[
     Option(metavar="S", help="ppo, all, random, another rule, a saved policy or file.py:Name."),
 ]
 Out = Annotated[Path | None, Option(help="The run folder. By default a new one under runs/.")]
-Preset = Annotated[str, Option(metavar="NAME", help="quick, default, compact, thorough or paper.")]
+Preset = Annotated[
+    str, Option(metavar="NAME", help="quick, demo, default, compact, thorough or paper.")
+]
 ConfigFile = Annotated[Path | None, Option(help="A YAML file of settings.")]
 Settings = Annotated[
     list[str] | None,
