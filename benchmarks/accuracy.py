@@ -30,8 +30,8 @@ METHODS: dict[str, dict[str, Any]] = {
     "setfit-distilled": {"method": "peers:setfit_distilled", "unlabeled": UNLABELED},
     "thorough": {"method": "ours:student", "unlabeled": 7000, "options": {"preset": "thorough"}},
 }
-CURVE = {"setfit": "SetFit", "default": "l2a", "unlabeled": "l2a, with unlabelled text"}
-CURVE_SET, CURVE_LABELS = "trec", (5, 10, 20, 40)
+CURVE = {"default": "l2a", "setfit": "SetFit", "tfidf": "TF-IDF"}
+CURVE_SET, CURVE_LABELS = "trec", (5, 10, 20)
 _KEY, _MODELS = ["method", "set", "labels a class", "split"], ["accuracy", "teacher", "baseline"]
 
 

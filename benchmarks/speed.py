@@ -25,8 +25,8 @@ L2A = sys.executable, "-m", "l2a"
 class Benchmark:
     """Each public method is a part, which prints its rows."""
 
-    def __init__(self, data: Path, out: Path) -> None:
-        self._data, self._out = data, out
+    def __init__(self, data: Path, out: Path, sets: list[str]) -> None:
+        self._data, self._out, self._sets = data, out, sets
 
     def generation(self) -> None:
         for name, per_class in (("sst2", 24), ("banking77", 1)):
@@ -52,7 +52,7 @@ class Benchmark:
         )
 
     def quick(self) -> None:
-        for name in HEADLINE:
+        for name in self._sets:
             self._compare(
                 **{f"{name}, {m}": case_of(m, self._data, name) for m in ("setfit", "quick")}
             )
@@ -63,7 +63,7 @@ class Benchmark:
         self._compare(sst2=short, reviews=long)
 
     def serving(self) -> None:
-        for name in HEADLINE:
+        for name in self._sets:
             case = case_of("default", self._data, name)
             peer = self._folder(case_of("setfit", self._data, name)) / "setfit"
             models = {"setfit": peer, "torch": self._folder(case) / "run"}
@@ -88,7 +88,7 @@ class Benchmark:
         self._compare(**{f"{7 * n} labels": replace(case, per_class=n) for n in (100, 1000)})
         self._compare(**{f"{n} unlabelled": replace(case, unlabeled=n) for n in (1200, 12_000)})
         model = self._exported(case, "int8")
-        for count in (20_000, 200_000):
+        for count in (10_000, 100_000):
             source = self._written(self._out / "many.jsonl", count)
             costs = timed(
                 [*L2A, "predict", model, "--input", source, "--output=out.csv"], self._out
@@ -126,10 +126,13 @@ def main() -> None:
     parser = parser_for(__doc__)
     parts = [name.replace("_", "-") for name in vars(Benchmark) if not name.startswith("_")]
     parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument(
+        "--sets", nargs="+", choices=HEADLINE, default=list(HEADLINE), help="Of quick and serving."
+    )
     asked = parser.parse_args()
     for part in asked.parts:
         print(f"\n{part}\n")
-        getattr(Benchmark(asked.data, asked.out), part.replace("-", "_"))()
+        getattr(Benchmark(asked.data, asked.out, asked.sets), part.replace("-", "_"))()
 
 
 if __name__ == "__main__":
