@@ -3,6 +3,7 @@
 The first process alone decides what a batch holds, so the results equal those of one process.
 """
 
+import atexit
 import io
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -30,6 +31,7 @@ class _Team:
 
         # Only bytes are exchanged, and gloo also serves two processes on one GPU.
         self.state = PartialState(cpu=not cuda.is_available(), backend="gloo", timeout=_PATIENCE)
+        atexit.register(self.state.destroy_process_group)
         self.size: int = self.state.num_processes
         self.dropped: list[int] = []
         self._functions: dict[int, Callable[[Any], Any]] = {}
@@ -42,6 +44,12 @@ class _Team:
             if sent is not None:
                 self._functions[key] = sent
             self.reply(self._functions[key], items)
+
+    def leave(self) -> None:
+        """A gloo thread that frees a message while Python shuts down aborts the process."""
+        from torch import distributed
+
+        distributed.barrier()
 
     def broadcast(self, order: Any) -> Any:
         from accelerate.utils import broadcast_object_list
@@ -93,6 +101,7 @@ def cluster() -> Iterator[bool]:
     team = _Team()
     if not team.state.is_main_process:
         team.serve()
+        team.leave()
         yield False
         return
     token = _team.set(team)
@@ -101,6 +110,7 @@ def cluster() -> Iterator[bool]:
     finally:
         _team.reset(token)
         team.broadcast(None)
+        team.leave()
 
 
 def processes() -> int:
