@@ -26,11 +26,15 @@ class _Team:
     """Every exchange is one order from the first process, and one reply from each."""
 
     def __init__(self) -> None:
+        # Imported later, this would hold the group in its default arguments, and gloo's threads
+        # would outlive Python, which at times aborts the process.
+        import torch.distributed.nn
         from accelerate import PartialState
-        from torch import cuda
 
         # Only bytes are exchanged, and gloo also serves two processes on one GPU.
-        self.state = PartialState(cpu=not cuda.is_available(), backend="gloo", timeout=_PATIENCE)
+        self.state = PartialState(
+            cpu=not torch.cuda.is_available(), backend="gloo", timeout=_PATIENCE
+        )
         atexit.register(self.state.destroy_process_group)
         self.size: int = self.state.num_processes
         self.dropped: list[int] = []
@@ -46,7 +50,7 @@ class _Team:
             self.reply(self._functions[key], items)
 
     def leave(self) -> None:
-        """A gloo thread that frees a message while Python shuts down aborts the process."""
+        """Wait for the others, so that none closes a connection that is still in use."""
         from torch import distributed
 
         distributed.barrier()
