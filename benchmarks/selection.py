@@ -102,15 +102,6 @@ class Benchmark:
             curves |= {f"{name}, {arm}": seeds for arm, seeds in result.curves.items()}
         yield "amazon_kitchen", Comparison(result.metric, curves)
 
-    def generators(self) -> Results:
-        """On tuning sets, since it chooses the default mix."""
-        mixes = [["mlm"], ["crossover"], ["mlm", "crossover"], ["mlm", "crossover", "lm"]]
-        settings = TINY | {"data.max_length": 64, "teacher.steps": 40, "generation.pool_size": 2000}
-        for name, (per_class, classes) in {"subj": (30, None), "clinc150": (5, 60)}.items():
-            split = draw(self._data / name, per_class, 0, classes)
-            options = {"test": split.test, "generators": mixes, "selectors": ["all"]}
-            yield name, self._compare(name, split.labelled, settings=settings, **options)
-
     def _on_each(self, arms: dict[str, Any], shared: dict[str, Any] | None = None) -> Results:
         for name in self._sets or HEADLINE:
             yield name, self._on_mixed(name, arms, TINY | (shared or {}))

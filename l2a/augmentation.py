@@ -1,81 +1,221 @@
-"""New rows from a generator alone, with no teacher: each variant inherits its row's label."""
+"""New rows for a file. They inherit their row's label, unless a teacher labels them."""
 
-from collections.abc import Iterator
-from typing import Any, Unpack
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple, Unpack
 
-from l2a.data.corpus import read_further
+from l2a.data.corpus import Corpus, read_further
 from l2a.data.reading import read_rows
 from l2a.data.records import Row
 from l2a.data.rows import find_columns
 from l2a.data.sampling import by_label
 from l2a.data.tables import Data, read_table
 from l2a.data.writers import beside
-from l2a.errors import L2AError
-from l2a.generators.protocol import CheckedGenerator, Request, Variant, create_generators
-from l2a.options import Options, make_job
+from l2a.errors import L2AError, listing
+from l2a.generators.checked import CheckedGenerator, create_generators
+from l2a.generators.guard import Guard
+from l2a.generators.protocol import Request, Variant
+from l2a.language import fit_language, generator_models, training_models
+from l2a.options import Job, Options, StrPath, make_job, preset_settings
 from l2a.progress import bar, say, shown
 from l2a.randomness import generator_for
 
 COLUMNS = ("text", "label", "parent", "generator")
-_ROWS_A_CALL = 128
+_PER_ROW, _ROWS_A_CALL = 4, 128
+# Where variants are dropped or a class is to be filled, rows are asked again this often.
+_ROUNDS = 4
+
+
+class Offer(NamedTuple):
+    #: Its place among its row's offers, in which the generators take turns.
+    rank: int
+    row: Row
+    generator: str
+    variant: Variant
+    label: str | None
 
 
 def augment(
-    data: Data, *, per_row: int = 4, progress: bool = False, **options: Unpack[Options]
+    data: Data,
+    *,
+    per_row: int | None = None,
+    balance: bool = False,
+    run: StrPath | None = None,
+    progress: bool = False,
+    **options: Unpack[Options],
 ) -> list[dict[str, Any]]:
-    """Up to `per_row` new rows for each row, shared among the generators.
+    """Up to `per_row` new rows for each row, by default 4, shared among the generators.
 
     Each has `text`, `label`, `parent` (the 0-based input row), `generator` and the input's other
     columns. No text repeats another or any text of the input. The default preset is `gentle`.
+    `balance` makes only as many as bring each class to the size of the largest. With a `run` or a
+    `teacher`, only what the selector keeps is returned, under the teacher's label.
     """
-    if not isinstance(per_row, int) or per_row < 1:
+    if per_row is not None and (not isinstance(per_row, int) or per_row < 1):
         raise L2AError(f"The variants per row must be a whole number from 1, found {per_row!r}.")
-    options["preset"] = options.get("preset") or "gentle"
-    job = make_job(None, **options)
+    judged = bool(run or options.get("teacher"))
+    if run and options.get("teacher"):
+        raise L2AError("A run has its own teacher. Give --run or --teacher, not both.")
+    if options.get("selector") is not None and not judged:
+        raise L2AError("A selector needs a teacher's labels. Give --run or --teacher too.")
+    # A language's preset only names models, so the edits stay light under it.
+    light = options.get("preset") in (None, "multilingual", "chinese")
+    job = make_job(None, preset_settings("gentle" if light else "default"), **options)
+    if run:
+        job = _with_run(job, Path(run).expanduser())
     table, settings = read_table(data), job.config.data
-    columns = find_columns(table, settings.text_columns, settings.label_column)
-    reading, used = read_rows(table, columns), {*columns.text, columns.label}
-    names = beside(COLUMNS, (column for column in table.columns if column not in used))
+    columns = find_columns(table, settings.text_columns, settings.label_column, need_label=balance)
+    reading = read_rows(table, columns)
     further = [
         read_further(texts, origin, columns, list(reading.label_counts), job.config)
         for origin, texts in job.inputs.items()
         if origin in ("unlabeled", "source")
     ]
-    corpus = [row for one in further for row in one.rows]
-    keep_label, peers = columns.label is not None, by_label(reading.rows)
-    rng = generator_for(job.config.seed, "augment")
-    seen, records = {row.text for row in reading.rows}, []
+    rows, searched = reading.rows, [row for one in further for row in one.rows]
+    quota = _Quota(rows, per_row or (None if balance else _PER_ROW), balance)
     with shown(progress):
-        for notice in (notice for one in (reading, *further) for notice in one.notices):
+        job, notices = fit_language(
+            job, rows, searched, used=training_models if judged else generator_models
+        )
+        for notice in [*(n for one in (reading, *further) for n in one.notices), *notices]:
             say(notice)
-        generators = create_generators(job)
-        with bar("Generating", len(reading.rows)) as advance:
-            for start in range(0, len(reading.rows), _ROWS_A_CALL):
-                rows = reading.rows[start : start + _ROWS_A_CALL]
-                request = Request(rows, per_row, rng, keep_label, peers=peers, corpus=corpus)
-                for row, name, variant in _new_variants(generators, request, seen):
-                    values = (variant.text, variant.parents(row)[0].label, row.index, name)
-                    new = dict(zip(COLUMNS, values, strict=True))
-                    own = table.records[row.index]
-                    records.append(new | {names[k]: v for k, v in own.items() if k in names})
-                advance(len(rows))
+        request = Request(
+            rows,
+            1,
+            generator_for(job.config.seed, "augment"),
+            keep_label=columns.label is not None and not judged,
+            peers=by_label(rows),
+            corpus=searched,
+            examples=rows,
+            protected=Guard.of(job.config.generation),
+        )
+        maker = _Maker(create_generators(job), request, job.config.seed)
+        judge: Callable[[list[Offer]], list[Offer]] = list
+        if judged:
+            from l2a.selection.judge import Judge
+
+            judge = _judging(
+                Judge(job, Corpus(columns, rows, unlabeled=searched), trained=bool(run)).labels
+            )
+        for _ in range(_ROUNDS if judged or balance else 1):
+            quota.fill(judge(maker.offers(quota, spare=2 if judged else 1)))
+        for notice in maker.barren() + quota.shortfall():
+            say(notice)
+    used = {*columns.text, columns.label}
+    names = beside(COLUMNS, (column for column in table.columns if column not in used))
+    records = []
+    for _, row, name, variant, label in sorted(quota.taken, key=lambda offer: offer.row.index):
+        own = table.records[row.index]
+        new = {"text": variant.text, "label": label, "parent": row.index, "generator": name}
+        records.append(new | {names[k]: v for k, v in own.items() if k in names} if names else new)
     return records
 
 
-def _new_variants(
-    generators: list[CheckedGenerator], request: Request, seen: set[str]
-) -> Iterator[tuple[Row, str, Variant]]:
-    outputs = [generator.generate(request) for generator in generators]
-    for position, row in enumerate(request.rows):
-        # Generators take turns, and a different one starts for each row.
-        offers = sorted(
-            (rank, (number - row.index) % len(generators), generators[number].name, variant)
-            for number, output in enumerate(outputs)
-            for rank, variant in enumerate(output[position])
-        )
-        room = request.per_row
-        for _, _, name, variant in offers:
-            if room and variant.text not in seen:
-                seen.add(variant.text)
-                room -= 1
-                yield row, name, variant
+def _with_run(job: Job, run: Path) -> Job:
+    """The run's own config.yaml is not read, as it may name plug-ins."""
+    parts = {
+        "teacher.model": "teacher",
+        "student.model": "student",
+        "selection.selector": "selector",
+    }
+    if not all((run / part).is_dir() for part in parts.values()):
+        raise L2AError(f"{run} holds no finished run. Give a folder that `l2a train` wrote.")
+    settings: dict[str, Any] = {name: run / part for name, part in parts.items()}
+    if "selection.selector" in job.chosen:
+        del settings["selection.selector"]
+    return job.varied(settings=settings | {"teacher.retrain": False})
+
+
+def _judging(labels: Callable[..., list[str | None]]) -> Callable[[list[Offer]], list[Offer]]:
+    def judge(offers: list[Offer]) -> list[Offer]:
+        given = labels([(o.generator, o.variant.text, o.variant.parents(o.row)) for o in offers])
+        return [o._replace(label=label) for o, label in zip(offers, given, strict=True) if label]
+
+    return judge
+
+
+class _Quota:
+    """How many more new rows each row and each class may get."""
+
+    def __init__(self, rows: Sequence[Row], per_row: int | None, balance: bool) -> None:
+        self.rows, self.taken = rows, list[Offer]()
+        self._sizes = Counter(row.label for row in rows if row.label)
+        if balance and len(self._sizes) < 2:
+            raise L2AError("Balancing needs labelled rows of at least two classes.")
+        self._room = {row.index: per_row or len(rows) for row in rows}
+        largest = max(self._sizes.values(), default=0)
+        lacking = Counter[str | None]({k: largest - size for k, size in self._sizes.items()})
+        self._lacking = lacking if balance else None
+
+    def wanted(self, row: Row) -> int:
+        room = self._room[row.index]
+        if self._lacking is None:
+            return room
+        return min(room, math.ceil(self._lacking[row.label] / self._sizes.get(row.label or "", 1)))
+
+    def fill(self, offers: list[Offer]) -> None:
+        """Every row gets its first variant before any gets its second."""
+        for offer in sorted(offers, key=lambda offer: offer.rank):
+            if self._room[offer.row.index] and (
+                self._lacking is None or self._lacking[offer.label]
+            ):
+                self.taken.append(offer)
+                self._room[offer.row.index] -= 1
+                if self._lacking is not None:
+                    self._lacking[offer.label] -= 1
+
+    def shortfall(self) -> list[str]:
+        if not (short := +(self._lacking or Counter())):
+            return []
+        return [f"The classes {listing(short)} stay smaller, by {short.total():,} rows in all."]
+
+
+class _Maker:
+    """Asks the generators, each with random numbers of its own, and never offers a text twice."""
+
+    def __init__(self, generators: list[CheckedGenerator], request: Request, seed: int) -> None:
+        self._requests = {
+            generator: replace(request, rng=generator_for(seed, f"augment {generator.name}"))
+            for generator in generators
+        }
+        self._seen, self._asked, self._made = set(request.texts), False, set[str]()
+
+    def offers(self, quota: _Quota, spare: int) -> list[Offer]:
+        rows, offers = sorted(filter(quota.wanted, quota.rows), key=quota.wanted), list[Offer]()
+        self._asked = self._asked or bool(rows)
+        with bar("Generating", len(rows)) as advance:
+            for count, alike in ((n, list(group)) for n, group in groupby(rows, quota.wanted)):
+                for start in range(0, len(alike), _ROWS_A_CALL):
+                    offers += self._for(part := alike[start : start + _ROWS_A_CALL], spare * count)
+                    advance(len(part))
+        return offers
+
+    def barren(self) -> list[str]:
+        """Notices about generators that made nothing. For a plug-in, that is an error."""
+        for generator in self._requests:
+            generator.require_output()
+        names = [g.name for g in self._requests if self._asked and g.name not in self._made]
+        return [f"The generator {name!r} made no new text from these rows." for name in names]
+
+    def _for(self, rows: list[Row], count: int) -> Iterator[Offer]:
+        outputs = [
+            (generator.name, generator.generate(replace(request, rows=rows, per_row=count)))
+            for generator, request in self._requests.items()
+        ]
+        self._made |= {name for name, output in outputs if any(output)}
+        for position, row in enumerate(rows):
+            # Generators take turns, and a different one starts for each row.
+            first, rank = row.index % len(outputs), 0
+            own = [(name, output[position]) for name, output in outputs[first:] + outputs[:first]]
+            for turn in range(count):
+                for name, variants in own:
+                    if turn < len(variants) and (text := variants[turn].text) not in self._seen:
+                        if rank == count:
+                            break
+                        self._seen.add(text)
+                        variant, rank = variants[turn], rank + 1
+                        yield Offer(rank, row, name, variant, variant.parents(row)[0].label)

@@ -1,31 +1,17 @@
 """Every setting of a run. Presets, files, flags and `--set` all pass through `Config`."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeFloat,
-    PositiveFloat,
-    PositiveInt,
-    model_validator,
-)
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
-Share = Annotated[float, Field(ge=0, le=1)]
+from l2a.settings import generators, methods
+from l2a.settings.methods import MethodName
+from l2a.settings.section import Section, Share
+
 Pooling = Literal["mean", "first"]
+Sampling = Literal["over", "under", "natural"]
 Algorithm = Literal["ppo", "a2c", "dqn", "reinforce"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(
-        extra="forbid",
-        frozen=True,
-        allow_inf_nan=False,
-        coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
-    )
 
 
 class DataSettings(Section):
@@ -66,6 +52,12 @@ class Recipe(Section):
     """The peak rate for a model of width 384. Wider models get less, in proportion."""
     dropout: bool = True
     """Whether dropout is on in training."""
+    methods: list[MethodName] = []
+    """[Training methods](methods.md) to add, such as `[uda, fgm]`."""
+    sampling: Sampling = "over"
+    """`over` draws all classes equally often, `under` from equally many rows, `natural` by row."""
+    class_weights: Share = 1.0
+    """How far weights even out the classes, in the head's fit and a `natural` batch's loss."""
 
 
 class LabelRecipe(Recipe):
@@ -165,49 +157,16 @@ class GenerationSettings(Section):
     """The starting weight of a generator, of `real`, or of a group of parents. By default 1."""
     uniform_share: Share = 0.25
     """The part of the mix that keeps to those weights. The rest follows the reward."""
+    protect: list[str] = []
+    """Words and phrases that no edit touches, in any letter case."""
+    protect_patterns: list[str] = []
+    """Regular expressions whose matches no edit touches."""
+    protect_negations: bool = True
+    """Where variants inherit their label, no edit removes or adds a negation."""
+    even_classes: bool = True
+    """Classes take turns as parents, so that a rare class's rows get more variants each."""
     label_noise: Share = 0.0
     """For experiments: the share of candidates that inherit a wrong label."""
-
-
-class MaskedLMSettings(Section):
-    model: str = "distilbert/distilbert-base-uncased"
-    """The masked language model."""
-    edit_rate: tuple[Share, Share] = (0.2, 0.9)
-    """Each variant replaces a share of its words drawn from this range, and at least one."""
-    temperature: PositiveFloat = 2.5
-    """Higher values pick unlikely words more often."""
-    top_k: int = Field(default=100, ge=1, le=1000)
-    """The most candidate words for a position."""
-    passes: PositiveInt = 4
-    """Masked passes over a text. Each masks every nth word."""
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.edit_rate[0] > self.edit_rate[1]:
-            raise ValueError("edit_rate must be [lowest, highest]")
-        return self
-
-
-class LanguageModelSettings(Section):
-    model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
-    """The causal language model."""
-    examples: int = Field(default=4, ge=1, le=8)
-    """Rows of one label in a prompt."""
-    most_tokens: int = Field(default=48, ge=4, le=256)
-    """The longest new text, and the most that a prompt shows of a row."""
-    temperature: PositiveFloat = 1.0
-    """Higher values pick unlikely words more often."""
-    top_k: PositiveInt = 50
-    """The most candidate tokens for a position."""
-
-
-class RetrievalSettings(Section):
-    model: str = "sentence-transformers/all-MiniLM-L6-v2"
-    """The encoder that embeds the unlabelled and source rows."""
-    neighbours: PositiveInt = 10
-    """The most texts found for a row."""
-    threshold: float = Field(default=0.3, ge=-1, le=1)
-    """The lowest cosine between a row and a text found for it."""
 
 
 class SelectionSettings(Section):
@@ -250,6 +209,11 @@ class PPOSettings(Section):
     """How much `reinforce` credits a round with the next round's reward."""
 
 
+class CleanSettings(Section):
+    odds: float = Field(default=2.0, ge=1)
+    """`l2a clean` lists a row if another label is this many times as likely as its own."""
+
+
 class Config(Section):
     """The resolved settings of a run. `Config()` is the `default` preset."""
 
@@ -257,6 +221,8 @@ class Config(Section):
     """One seed gives one student on one CPU machine."""
     task: str | None = None
     """The kind of task. Empty infers it. There is one: `classification`."""
+    language: str | None = Field(default=None, pattern="^[a-z]{2,3}$")
+    """The texts' language as an ISO 639 code. Empty [detects it](languages.md)."""
     device: str = "auto"
     """`cpu`, `cuda`, `cuda:N` or `mps`. `auto` prefers CUDA, then MPS."""
     precision: Literal["auto", "float32"] = "auto"
@@ -267,11 +233,27 @@ class Config(Section):
     student: StudentSettings = StudentSettings()
     losses: LossSettings = LossSettings()
     generation: GenerationSettings = GenerationSettings()
-    mlm: MaskedLMSettings = MaskedLMSettings()
-    lm: LanguageModelSettings = LanguageModelSettings()
-    retrieval: RetrievalSettings = RetrievalSettings()
+    mlm: generators.MaskedLMSettings = generators.MaskedLMSettings()
+    cbert: generators.ConditionalSettings = generators.ConditionalSettings()
+    eda: generators.EDASettings = generators.EDASettings()
+    aeda: generators.AEDASettings = generators.AEDASettings()
+    synonym: generators.SynonymSettings = generators.SynonymSettings()
+    homophone: generators.HomophoneSettings = generators.HomophoneSettings()
+    tfidf: generators.TfidfSettings = generators.TfidfSettings()
+    backtranslation: generators.BackTranslationSettings = generators.BackTranslationSettings()
+    lm: generators.LanguageModelSettings = generators.LanguageModelSettings()
+    retrieval: generators.RetrievalSettings = generators.RetrievalSettings()
+    consistency: methods.ConsistencySettings = methods.ConsistencySettings()
+    mixup: methods.MixupSettings = methods.MixupSettings()
+    smoothing: methods.SmoothingSettings = methods.SmoothingSettings()
+    calibration: methods.CalibrationSettings = methods.CalibrationSettings()
+    fgm: methods.FGMSettings = methods.FGMSettings()
+    self_training: methods.SelfTrainingSettings = methods.SelfTrainingSettings()
+    entropy: methods.EntropySettings = methods.EntropySettings()
+    focal: methods.FocalSettings = methods.FocalSettings()
     selection: SelectionSettings = SelectionSettings()
     ppo: PPOSettings = PPOSettings()
+    clean: CleanSettings = CleanSettings()
 
     def changed(self, changes: Mapping[str, Any]) -> Self:
         """A copy with some settings replaced, which are nested by section."""

@@ -1,6 +1,7 @@
 """The error that l2a raises for a user's mistake."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class L2AError(ValueError):
@@ -12,3 +13,15 @@ def listing(names: Iterable[object], most: int = 12) -> str:
     items = list(names)
     shown = ", ".join(repr(str(name)[:60]) for name in items[:most])
     return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+
+
+@contextmanager
+def needs_extra(extra: str, user: str) -> Iterator[None]:
+    """Explain an import that fails because this extra of l2a is not installed."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise L2AError(
+            f"{user} needs the package {error.name}. In a clone of l2a, run:"
+            f' pip install ".[{extra}]"'
+        ) from None

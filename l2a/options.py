@@ -4,6 +4,7 @@ import difflib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack, get_args
@@ -38,6 +39,8 @@ class Options(TypedDict, total=False):
     teacher: StrPath | None
     student: StrPath | None
     generator: Any
+    protect: str | Sequence[str] | None
+    protect_patterns: str | Sequence[str] | None
     selector: Any
     reward: Any
     seed: int | None
@@ -50,6 +53,8 @@ class Job:
     config: Config
     inputs: dict[Origin, Data]
     objects: dict[str, Any]
+    #: The settings that the user gave, rather than a preset or a default.
+    chosen: frozenset[str] = frozenset()
 
     def plugin(self, name: str) -> Any:
         """The object that was passed under this name, or else the name itself."""
@@ -58,7 +63,7 @@ class Job:
     def varied(self, **options: Unpack[Options]) -> "Job":
         """The same inputs under further options. Both share the objects, so no names clash."""
         job = make_job(None, self.config.model_dump(), objects=self.objects, **options)
-        return Job(job.config, self.inputs, self.objects)
+        return Job(job.config, self.inputs, self.objects, self.chosen | job.chosen)
 
 
 _SETTING_OF = {
@@ -96,18 +101,15 @@ def make_job(
         flags[f"data.{origin}"] = (
             str(Path(given[origin]).expanduser().absolute()) if is_path else None
         )
-    layers = (
-        _preset(given.get("preset", "default")),
-        read_settings(given.get("config", {})),
-        flags,
-    )
-    config = _validate([*bases, *layers, given.get("settings", {})])
+    for key in given.keys() & {"protect", "protect_patterns"}:
+        flags[f"generation.{key}"] = as_list(given[key])
+    own = _merged([read_settings(given.get("config", {})), flags, given.get("settings", {})])
+    config = _validate(_merged([*bases, preset_settings(given.get("preset", "default")), own]))
     inputs = {
         origin: getattr(config.data, origin) or given.get(origin) for origin in get_args(Origin)
     }
-    return Job(
-        config, {origin: data for origin, data in inputs.items() if data is not None}, objects
-    )
+    present = {origin: data for origin, data in inputs.items() if data is not None}
+    return Job(config, present, objects, frozenset(own))
 
 
 def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
@@ -132,12 +134,19 @@ def all_settings(section: BaseModel, prefix: str = "") -> Iterator[tuple[str, An
             yield f"{prefix}{name}", value, field
 
 
-def _validate(layers: Sequence[Mapping[str, Any]]) -> Config:
-    known = {name: value for name, value, _ in all_settings(Config())}
-    for layer in layers:
-        known.update(_flatten(layer, known))
+def _merged(layers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """The layers' settings by dotted name. Later ones win."""
+    return {name: value for layer in layers for name, value in _flatten(layer, _defaults())}
+
+
+@cache
+def _defaults() -> dict[str, Any]:
+    return {name: value for name, value, _ in all_settings(Config())}
+
+
+def _validate(settings: Mapping[str, Any]) -> Config:
     nested: dict[str, Any] = {}
-    for name, value in known.items():
+    for name, value in {**_defaults(), **settings}.items():
         section, _, key = name.rpartition(".")
         (nested.setdefault(section, {}) if section else nested)[key] = value
     return validated(Config, nested)
@@ -170,13 +179,16 @@ def _flatten(
             raise L2AError(f"Unknown setting {name!r}. {hint}")
 
 
-def _preset(name: str) -> Mapping[str, Any]:
-    presets: dict[str, dict[str, Any]] = yaml.safe_load(
-        (files("l2a") / "presets.yaml").read_bytes()
-    )
-    if name not in presets:
+@cache
+def _presets() -> dict[str, dict[str, Any]]:
+    return dict(yaml.safe_load((files("l2a") / "presets.yaml").read_bytes()))
+
+
+def preset_settings(name: str) -> dict[str, Any]:
+    """What a preset changes, by dotted name."""
+    if name not in (presets := _presets()):
         raise L2AError(f"Unknown preset {name!r}. Choose from {listing(presets)}.")
-    return presets[name]
+    return _merged([presets[name]])
 
 
 def read_settings(config: Config | Mapping[str, Any] | StrPath) -> Mapping[str, Any]:

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from l2a.config import Config
-from l2a.data.corpus import read_corpus, split_corpus
+from l2a.data.corpus import Corpus, split_corpus
 from l2a.data.records import Row
 from l2a.data.tables import Data
 from l2a.distillation.supervised import train_on_labels
 from l2a.environment.assembly import Assembly, Materials
+from l2a.language import read_fitted
 from l2a.models.encoders import load_small
 from l2a.models.folding import can_fold, fold
 from l2a.models.manifest import FORMAT_VERSION
@@ -50,20 +51,20 @@ def distill(
     Nothing is written without `out`, and nothing is printed without `progress`.
     """
     job, stopwatch = make_job(train, **options), Stopwatch()
-    config, folder = job.config, None if out is None else Path(out).expanduser()
+    folder = None if out is None else Path(out).expanduser()
     if folder:
         check_free(folder)
     with shown(progress):
         with stopwatch.stage("loading"):
-            selector, assembly = _prepare(job, stopwatch)
-        with recording(folder, config) as recorder:
-            student, metrics = _train(assembly, selector, recorder, stopwatch)
-    return Result(student, metrics, config, folder)
+            job, corpus = read_fitted(job)
+            selector, assembly = _prepare(job, corpus, stopwatch)
+        with recording(folder, job.config) as recorder:
+            student, metrics = _train(job, assembly, selector, recorder, stopwatch)
+    return Result(student, metrics, job.config, folder)
 
 
-def _prepare(job: Job, stopwatch: Stopwatch) -> tuple[CheckedSelector, Assembly]:
+def _prepare(job: Job, corpus: Corpus, stopwatch: Stopwatch) -> tuple[CheckedSelector, Assembly]:
     config = job.config
-    corpus = read_corpus(job.inputs, config)
     selector = create_selector(job)
     validate = selector.rewarded_steps(config) > 0
     corpus = split_corpus(corpus, config, estimate=not corpus.test, validate=validate)
@@ -75,13 +76,17 @@ def _prepare(job: Job, stopwatch: Stopwatch) -> tuple[CheckedSelector, Assembly]
 
 
 def _train(
-    assembly: Assembly, selector: CheckedSelector, recorder: Recorder, stopwatch: Stopwatch
+    job: Job,
+    assembly: Assembly,
+    selector: CheckedSelector,
+    recorder: Recorder,
+    stopwatch: Stopwatch,
 ) -> tuple[Student, dict[str, Any]]:
     config, corpus, task = assembly.config, assembly.corpus, assembly.task
     steps, board, delivered = config.student.steps, Scoreboard(corpus, task), "student"
 
     with stopwatch.stage("teacher"):
-        recorder.add_losses("teacher", assembly.materials.train_teacher(config))
+        recorder.add_losses("teacher", assembly.materials.train_teacher(job))
     with stopwatch.stage("baseline"):
         # With no rows to score it on, training it would tell nothing.
         baseline = _train_baseline(
@@ -134,6 +139,6 @@ def _train_baseline(assembly: Assembly, rows: list[Row], recorder: Recorder) -> 
     network = load_small(config, len(task.labels), assembly.corpus.own_texts, "mean")
     if rows:
         rng = generator_for(config.seed, "baseline")
-        losses = train_on_labels("baseline", network, task, config.baseline, rows, rng)
+        losses = train_on_labels("baseline", network, assembly.setup, config.baseline, rows, rng)
         recorder.add_losses("baseline", losses)
     return fold(network) if can_fold(network) else network

@@ -44,3 +44,23 @@ paper:
 gentle:
   generation: {generators: [mlm]}
   mlm: {edit_rate: [0.05, 0.25], temperature: 1, top_k: 10}
+
+# Plain training on skewed classes, as a control.
+unweighted:
+  teacher: &plain {sampling: natural, class_weights: 0}
+  baseline: *plain
+  student: *plain
+  generation: {even_classes: false}
+
+# Text in another language gets the models of these two, in place of any that the user left unset.
+multilingual: &multilingual
+  teacher: {model: sentence-transformers/paraphrase-multilingual-mpnet-base-v2}
+  student: &small {model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
+  retrieval: *small
+  synonym: *small
+  mlm: {model: distilbert/distilbert-base-multilingual-cased}
+  lm: {model: Qwen/Qwen2.5-0.5B-Instruct}
+
+chinese:
+  <<: *multilingual
+  mlm: {model: google-bert/bert-base-chinese}

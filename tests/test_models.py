@@ -243,14 +243,14 @@ def test_a_model_with_no_dense_layers_is_tuned_whole_at_the_plain_rate(models):
     sizes = {"embedding_size": 48, "hidden_size": 48, "intermediate_size": 48}
     network.model = transformers.SqueezeBertModel(transformers.SqueezeBertConfig(**sizes))
     before = len(network.body_weights)
-    with adapted(network, 4, 0.25) as factor:
+    with adapted(network.model, network.device, 4, 0.25) as factor:
         assert (factor, len(network.body_weights)) == (1, before)
 
 
 def test_adapters_leave_the_function_that_they_learnt_in_plain_weights(models, rows):
     network = load_encoder(models["wordpiece"], 3, l2a.Config(device="cpu", precision="float32"))
     texts, before = [row["text"] for row in rows], network.clone()
-    with adapted(network, 4, 0.25):
+    with adapted(network.model, network.device, 4, 0.25):
         assert sum(w.numel() for w in network.body_weights) < before.size / 5
         for weight in network.body_weights:
             weight.data += 0.01 * torch.randn(weight.shape, generator=torch.Generator())

@@ -19,8 +19,16 @@ Generators = Annotated[
     Option(
         "--generator",
         metavar="G",
-        help="mlm, lm, crossover, retrieval, module:Name or file.py:Name. May be repeated.",
+        help="A name from `l2a generators`, module:Name or file.py:Name. May be repeated.",
     ),
+]
+Protect = Annotated[
+    list[str] | None,
+    Option(metavar="WORDS", help="A word or phrase never to edit. May be repeated."),
+]
+ProtectPatterns = Annotated[
+    list[str] | None,
+    Option("--protect-pattern", metavar="REGEX", help="The same for a pattern's matches."),
 ]
 Teacher = Annotated[
     str | None, Option(metavar="MODEL", help="An encoder to train, or a tuned classifier.")
@@ -32,7 +40,10 @@ Selector = Annotated[
 ]
 Out = Annotated[Path | None, Option(help="The run folder. By default a new one under runs/.")]
 Preset = Annotated[
-    str, Option(metavar="NAME", help="quick, demo, default, compact, thorough or paper.")
+    str,
+    Option(
+        metavar="NAME", help="quick, default, compact, thorough, multilingual, chinese or another."
+    ),
 ]
 ConfigFile = Annotated[Path | None, Option(help="A YAML file of settings.")]
 Settings = Annotated[

@@ -125,13 +125,17 @@ def read_further(
     if origin != "unlabeled":
         label = match_column(table, like.label)
         columns = find_columns(table, columns.text, label, need_label=scored)
-    reading = read_rows(
-        table, columns, origin, labels, None if scored else config.data.most_unlabeled
-    )
+    most = config.data.most_unlabeled
+    if most and "retrieval" in config.generation.generators:
+        most = max(most, config.retrieval.most_rows)
+    reading = read_rows(table, columns, origin, labels, None if scored else most)
     if scored:
         require_known_labels(reading.name, reading.label_counts, labels)
     known = set(labels)
-    rows = [row if row.label in known else replace(row, label=None) for row in reading.rows]
+    rows = [
+        row if row.label in known else replace(row, label=None, foreign_label=row.label)
+        for row in reading.rows
+    ]
     return replace(reading, rows=rows)
 
 

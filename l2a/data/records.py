@@ -18,6 +18,8 @@ class Row:
     label: str | None = None
     origin: Origin = "train"
     index: int = 0
+    #: A source row's label, where that is none of the target's.
+    foreign_label: str | None = None
 
     @property
     def id(self) -> str:

@@ -20,10 +20,16 @@ def by_label(rows: Sequence[Row]) -> dict[str | None, list[Row]]:
 
 
 class RowSampler:
-    """Draws classes evenly and several rows of each, so that a batch holds like pairs."""
+    """Draws classes evenly and several rows of each, so that a batch holds like pairs.
 
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self._classes = list(by_label(rows).values())
+    `under` first cuts each class to the size of the smallest. `natural` ignores the classes.
+    """
+
+    def __init__(self, rows: Sequence[Row], sampling: str = "over") -> None:
+        self._classes = [list(rows)] if sampling == "natural" else list(by_label(rows).values())
+        if sampling == "under":
+            least, rng = min(map(len, self._classes)), np.random.default_rng(0)
+            self._classes = [at_most(alike, least, rng) for alike in self._classes]
 
     def draw(self, count: int, rng: np.random.Generator) -> list[Row]:
         """Exactly `count` rows. A class repeats its rows only if it has too few."""

@@ -86,9 +86,20 @@ def read_table(data: Data, name: str = "the data") -> Table:
     return Table(scan.name, list(scan.records), scan.encoding)
 
 
-def _scan_file(path: Path) -> Scan:
+def read_lines(file: str) -> Iterator[str]:
+    """The lines of a text file, in any encoding that a table may have."""
+    path = Path(file).expanduser()
+    _require_file(path)
+    return _lines(path, _encoding_of(path))
+
+
+def _require_file(path: Path) -> None:
     if not path.is_file():
         raise L2AError(f"{path} is not a file." if path.exists() else f"{path} does not exist.")
+
+
+def _scan_file(path: Path) -> Scan:
+    _require_file(path)
     parse = _PARSERS.get(path.suffix.lower())
     if parse is None:
         raise L2AError(f"Cannot read {path}: its name must end in one of {listing(_PARSERS)}.")

@@ -21,6 +21,8 @@ class Batch:
     targets: Tensor
     labelled: Tensor
     teacher: Outputs | None = None
+    #: A factor for each row's label loss.
+    weights: Tensor | float = 1.0
 
     @classmethod
     def of_rows(cls, rows: Sequence[Row], task: Task, device: torch.device) -> Self:

@@ -1,17 +1,22 @@
 """A network with its objective and optimiser."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from l2a.config import Recipe
 from l2a.distillation.batch import Batch
+from l2a.distillation.methods.protocol import Method, Step
 from l2a.distillation.objective import Objective
 from l2a.errors import L2AError
-from l2a.models.network import Network, Outputs
+from l2a.models.interventions import Shift
+from l2a.models.network import Around, Network, Outputs
 from l2a.randomness import seeded
 
 _REFERENCE_WIDTH = 384
@@ -22,8 +27,14 @@ _WARM_UP = 0.1
 class Learner:
     """Takes the updates of every model that l2a trains."""
 
-    def __init__(self, network: Network, objective: Objective, recipe: Recipe) -> None:
-        self.network, self.objective = network, objective
+    def __init__(
+        self,
+        network: Network,
+        objective: Objective,
+        recipe: Recipe,
+        methods: Mapping[str, Method] | None = None,
+    ) -> None:
+        self.network, self.objective, self.methods = network, objective, dict(methods or {})
         # Attention maps come after dropout, which would turn their loss into noise.
         self._dropout = recipe.dropout and not objective.needs_attentions
         body = network.body_weights
@@ -32,15 +43,17 @@ class Learner:
         rate = recipe.learning_rate * _REFERENCE_WIDTH / max(network.model.config.hidden_size, 64)
         self._peaks = (rate, _HEAD_LEARNING_RATE)
         self._optimiser = torch.optim.AdamW([{"params": body}, {"params": head}], fused=True)
-        self._parameters = body + head
+        self.weights = body + head
 
-    def outputs(self, texts: Sequence[str], *, exact: bool = False) -> Outputs:
+    def outputs(
+        self, texts: Sequence[str], *, exact: bool = False, around: Around = nullcontext
+    ) -> Outputs:
         """The network's outputs, with all that the objective needs."""
         needs = {
             "states": self.objective.needs_states,
             "attentions": self.objective.needs_attentions,
         }
-        outputs: Outputs = self.network(texts, exact=exact, **needs)
+        outputs: Outputs = self.network(texts, exact=exact, around=around, **needs)
         return outputs
 
     def update(self, batch: Batch, progress: float, rng: np.random.Generator) -> dict[str, float]:
@@ -50,26 +63,56 @@ class Learner:
             group["lr"] = peak * scale
         self.network.train(self._dropout)
         with seeded(rng), torch.enable_grad():
-            terms = self.objective(self.outputs(batch.texts), batch)
-            means = torch.stack([term.mean() for term in terms.values()])
-            means[-1].backward()
+            means = self._backward(batch, progress, rng)
         self.network.eval()
-        losses = dict(zip(terms, means.tolist(), strict=True))
-        if not np.isfinite(losses["total"]):
+        losses = dict(zip(means, torch.stack(list(means.values())).tolist(), strict=True))
+        if not np.isfinite(list(losses.values())).all():
             raise L2AError(
                 "The loss is no longer finite. Lower the learning rate, or set precision=float32."
             )
-        torch.nn.utils.clip_grad_norm_(self._parameters, 1.0)
+        torch.nn.utils.clip_grad_norm_(self.weights, 1.0)
         self._optimiser.step()
         self._optimiser.zero_grad()
         return losses
 
+    def terms(self, outputs: Outputs, step: Step) -> dict[str, Tensor]:
+        """The objective's terms for a pass over the step's batch, as the methods weigh its rows."""
+        step, weights = replace(step, outputs=outputs), step.batch.weights
+        for method in self.methods.values():
+            if (factors := method.label_weights(step)) is not None:
+                weights = weights * factors
+        terms: dict[str, Tensor] = self.objective(outputs, replace(step.batch, weights=weights))
+        return terms
+
+    def _backward(
+        self, batch: Batch, progress: float, rng: np.random.Generator
+    ) -> dict[str, Tensor]:
+        """Gather the gradient of the objective and the methods, and return each one's loss."""
+        methods = self.methods.items()
+        probe = Shift(self.network) if any(method.probes for _, method in methods) else None
+        outputs = self.outputs(batch.texts, around=probe.around if probe else nullcontext)
+        step = Step(self, batch, outputs, progress, rng, probe)
+        means = {name: term.mean() for name, term in self.terms(outputs, step).items()}
+        for name, method in methods:
+            if (loss := method.loss(step)) is not None:
+                means |= {name: loss, "total": means["total"] + loss}
+        means["total"].backward()
+        for name, method in methods:
+            if (loss := method.second_loss(step)) is not None:
+                loss.backward()
+                means[name] = loss
+        return means
+
     def state_dict(self) -> dict[str, Any]:
         """A copy of all that training changes."""
-        weights = [parameter.detach().clone() for parameter in self._parameters]
-        return {"weights": weights, "optimiser": copy.deepcopy(self._optimiser.state_dict())}
+        weights = [parameter.detach().clone() for parameter in self.weights]
+        methods = [method.state for method in self.methods.values()]
+        rest = {"optimiser": self._optimiser.state_dict(), "methods": methods}
+        return {"weights": weights, **copy.deepcopy(rest)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for parameter, weight in zip(self._parameters, state["weights"], strict=True):
+        for parameter, weight in zip(self.weights, state["weights"], strict=True):
             parameter.data.copy_(weight)
         self._optimiser.load_state_dict(copy.deepcopy(state["optimiser"]))
+        for method, saved in zip(self.methods.values(), state["methods"], strict=True):
+            method.state = copy.deepcopy(saved)

@@ -31,7 +31,7 @@ class LabelLoss(Loss):
 
     def forward(self, outputs: Outputs, batch: Batch, anchors: Anchors | None) -> Tensor:
         weights = batch.labelled * len(batch.texts) / batch.labelled.sum().clamp(min=1)
-        return self.task.label_loss(outputs.logits, batch.targets) * weights
+        return self.task.label_loss(outputs.logits, batch.targets) * weights * batch.weights
 
 
 class LogitLoss(Loss):

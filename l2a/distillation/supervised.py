@@ -10,12 +10,14 @@ from l2a.config import LabelRecipe
 from l2a.data.records import Row
 from l2a.data.sampling import RowSampler, at_most
 from l2a.distillation.batch import Batch
+from l2a.distillation.heads import fit_head, start_head
 from l2a.distillation.label_names import name_rows
 from l2a.distillation.learner import Learner
 from l2a.distillation.losses import PairwiseLoss
+from l2a.distillation.methods import create_methods
+from l2a.distillation.methods.protocol import Setup
 from l2a.distillation.objective import supervised_objective
 from l2a.models.adapters import adapted
-from l2a.models.heads import fit_head, start_head
 from l2a.models.network import Network
 from l2a.randomness import seeded
 from l2a.tasks.protocol import Task
@@ -27,7 +29,7 @@ _RETREAT_HALVINGS = 4
 def train_on_labels(
     name: str,
     network: Network,
-    task: Task,
+    setup: Setup,
     recipe: LabelRecipe,
     rows: Sequence[Row],
     rng: np.random.Generator,
@@ -37,14 +39,18 @@ def train_on_labels(
 
     Labelled `source` rows fill half of each batch. The head is fitted to `rows` alone.
     """
+    task, methods = setup.task, create_methods(setup, network, recipe)
     rows = [*rows, *(name_rows(network, rows) if recipe.label_names else [])]
-    samplers = [RowSampler(part) for part in (rows, source) if part]
+    samplers = [RowSampler(part, recipe.sampling) for part in (rows, source) if part]
     share, history = max(2, recipe.batch_size // len(samplers)), []
     with progress.bar(f"Training the {name}", recipe.steps) as advance:
-        with seeded(rng.spawn(1)[0]), adapted(network, recipe.rank, recipe.frozen_share) as factor:
+        with (
+            seeded(rng.spawn(1)[0]),
+            adapted(network.model, network.device, recipe.rank, recipe.frozen_share) as factor,
+        ):
             recipe = recipe.model_copy(update={"learning_rate": factor * recipe.learning_rate})
             pretrained = [weight.detach().clone() for weight in network.body_weights]
-            learner = Learner(network, supervised_objective(task), recipe)
+            learner = Learner(network, supervised_objective(task), recipe, methods)
             start_head(network, task, rows)
             for step in range(recipe.steps):
                 drawn = [row for sampler in samplers for row in sampler.draw(share, rng)]
@@ -54,7 +60,7 @@ def train_on_labels(
             del learner
             fitted = at_most(rows, _RETREAT_ROWS, rng) + at_most(source, _RETREAT_ROWS, rng)
             _retreat(network, pretrained, task, fitted, recipe.tolerated_loss)
-        fit_head(network, task, rows)
+        fit_head(network, task, rows, recipe, methods.values())
     return history
 
 

@@ -8,21 +8,24 @@ import torch
 
 from l2a import progress
 from l2a.config import Config
-from l2a.data.corpus import Corpus, read_corpus, split_corpus
+from l2a.data.corpus import Corpus, split_corpus
 from l2a.distillation.batch import Batch
+from l2a.distillation.heads import start_head
 from l2a.distillation.learner import Learner
+from l2a.distillation.methods import create_methods
 from l2a.distillation.objective import distillation_objective
 from l2a.distillation.supervised import train_on_labels
 from l2a.environment import features, rewards
 from l2a.environment.candidates import Kind
 from l2a.environment.episode import Episode
 from l2a.environment.long_texts import sized_for
+from l2a.environment.method_setup import method_setup
 from l2a.environment.pool import Pool
 from l2a.environment.stream import CandidateStream
 from l2a.environment.supply import Supply, make_supplies
-from l2a.generators.protocol import create_generators
+from l2a.generators.checked import create_generators
+from l2a.language import read_fitted
 from l2a.models.encoders import load_encoder, load_student
-from l2a.models.heads import start_head
 from l2a.models.storage import is_classifier
 from l2a.models.teacher import Teacher, load_tuned
 from l2a.options import Job
@@ -48,23 +51,30 @@ class Materials:
     @classmethod
     def live(cls, job: Job, corpus: Corpus, stopwatch: Stopwatch) -> Self:
         """Load the generators and the teacher, which `train_teacher` then trains."""
+        supplies = make_supplies(corpus, create_generators(job), job.config)
+        return cls.with_teacher(job, corpus, supplies, stopwatch)
+
+    @classmethod
+    def with_teacher(
+        cls, job: Job, corpus: Corpus, supplies: Mapping[Kind, Supply], stopwatch: Stopwatch
+    ) -> Self:
         config, task = job.config, task_of(corpus, job.config)
-        supplies = make_supplies(corpus, create_generators(job), config)
-        if _teacher_is_tuned(config):
+        if teacher_is_tuned(config):
             network = load_tuned(config, task.labels)
         else:
             network = load_encoder(config.teacher.model, len(task.labels), config)
         return cls(corpus, task, Teacher(network, stopwatch), supplies, stopwatch)
 
-    def train_teacher(self, config: Config) -> list[dict[str, float]]:
+    def train_teacher(self, job: Job) -> list[dict[str, float]]:
         """Train the teacher unless it came tuned, and return each step's losses."""
-        if _teacher_is_tuned(config):
+        if teacher_is_tuned(config := job.config):
             return []
         rng = generator_for(config.seed, "teacher")
         source = [row for row in self.corpus.source if row.label]
         network, rows = self.teacher.network, self.corpus.labelled
         recipe = sized_for(self.corpus, config).teacher
-        return train_on_labels("teacher", network, self.task, recipe, rows, rng, source)
+        setup = method_setup(job, self.corpus, self.task)
+        return train_on_labels("teacher", network, setup, recipe, rows, rng, source)
 
 
 class Assembly:
@@ -77,7 +87,11 @@ class Assembly:
         self.features = features.create_features(config)
         student = load_student(config, len(self.task.labels), self.corpus.own_texts)
         objective = distillation_objective(config.losses, self.task, student, materials.teacher)
-        self.learner = Learner(student, objective, config.student)
+        self.setup = method_setup(job, self.corpus, self.task)
+        methods = create_methods(self.setup, student, config.student)
+        self.learner = Learner(student, objective, config.student, methods)
+        # The baseline has the same encoder, and trains only after the teacher.
+        create_methods(self.setup, student, config.baseline)
         self.stream = CandidateStream(
             Pool(self.corpus, materials.supplies, config, materials.stopwatch)
         )
@@ -115,7 +129,7 @@ class Assembly:
                 f"{cut} of {len(rows)} labelled texts are cut to {network.max_length} tokens in"
                 " training (data.max_length)."
             )
-        if self.corpus.held_out and _teacher_is_tuned(self.config):
+        if self.corpus.held_out and teacher_is_tuned(self.config):
             notices.append(
                 "The teacher came tuned. If it was tuned on these rows, the estimates for it and"
                 " for the student are too high: give --test rows that it has not seen."
@@ -130,12 +144,13 @@ def task_of(corpus: Corpus, config: Config) -> Task:
 
 def open_episode(job: Job) -> Episode:
     """An episode for an outside agent: rewarded to the end, with no rows held out."""
+    job, corpus = read_fitted(job)
     config = job.config
-    corpus = split_corpus(read_corpus(job.inputs, config), config, estimate=False, validate=True)
+    corpus = split_corpus(corpus, config, estimate=False, validate=True)
     assembly = Assembly(job, Materials.live(job, corpus, Stopwatch()))
-    assembly.materials.train_teacher(config)
+    assembly.materials.train_teacher(job)
     return assembly.episode(config.student.steps)
 
 
-def _teacher_is_tuned(config: Config) -> bool:
+def teacher_is_tuned(config: Config) -> bool:
     return not config.teacher.retrain and is_classifier(config.teacher.model)

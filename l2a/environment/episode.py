@@ -13,6 +13,7 @@ from l2a.data.corpus import Corpus
 from l2a.data.records import Row
 from l2a.data.sampling import RowSampler, at_most
 from l2a.distillation.batch import Batch
+from l2a.distillation.heads import fit_head
 from l2a.distillation.learner import Learner
 from l2a.environment.candidates import Candidate
 from l2a.environment.features import Feature
@@ -21,7 +22,6 @@ from l2a.environment.rounds import Outcome, Proposal, Values
 from l2a.environment.stream import CandidateStream
 from l2a.errors import L2AError
 from l2a.models.folding import fold
-from l2a.models.heads import fit_head
 from l2a.models.network import Network
 from l2a.models.student import Student
 from l2a.models.teacher import Teacher
@@ -152,16 +152,22 @@ class Episode:
         chances = proposal.keep_probabilities
         if chances is not None:
             chances = proposal.one_each(chances, "A selector's keep_probabilities")
-        losses = self._train(tuple(compress(proposal.candidates, kept)))
+        losses = self._train(chosen := tuple(compress(proposal.candidates, kept)))
         change = self.reward.measure(self) - before if rewarded else 0.0
         decisions = proposal.candidates, labels, kept, chances
         outcome = Outcome(self._at.round, self.step, *decisions, losses, rewards, change)
-        self._at, self._proposal = replace(self._at, round=self._at.round + 1), None
+        self.next_round(chosen)
         if rewarded and not self.rewarded:
             self._release_validation()
         for listener in self.listeners:
             listener(outcome)
         return outcome
+
+    def next_round(self, kept: Sequence[Candidate]) -> None:
+        """End the round. `apply` does this once it has trained on what was kept."""
+        recent = (*self._at.recently_kept, *(c.text for c in kept))[-_REFERENCE_TEXTS:]
+        self._at = replace(self._at, round=self._at.round + 1, recently_kept=recent)
+        self._proposal = None
 
     def extend(self, rows: Sequence[Row], steps: int) -> None:
         """Go on for more steps after the end, with more labelled rows."""
@@ -186,7 +192,8 @@ class Episode:
             self.learner.network if self.done else self._finished or self.learner.network
         ).clone()
         rows = list(dict.fromkeys([*self.rows, *self.corpus.validation]))
-        fit_head(network, self.task, rows, self.config.student.refit_share)
+        recipe, methods = self.config.student, self.learner.methods.values()
+        fit_head(network, self.task, rows, recipe, methods, recipe.refit_share)
         return network
 
     def student(self) -> Student:
@@ -222,7 +229,8 @@ class Episode:
 
         Labelled rows fill a short batch, so every selector gets the same steps of the same size.
         """
-        settings, at, sampler = self.config.student, self._at, RowSampler(self.rows)
+        settings, at = self.config.student, self._at
+        sampler = RowSampler(self.rows, settings.sampling)
         queue, losses = at.queue + kept, []
         left = (self.rewarded_steps if self.rewarded else at.budget) - at.step
         for step in range(at.step, at.step + min(left, max(1, len(queue) // settings.samples))):
@@ -230,8 +238,7 @@ class Episode:
             rng = generator_for(at.seed, f"update {step}")
             rows = sampler.draw(settings.batch_size + settings.samples - len(samples), rng)
             losses.append(self.learner.update(self.batch(rows, samples), self._schedule(step), rng))
-        recent = (*at.recently_kept, *(c.text for c in kept))[-_REFERENCE_TEXTS:]
-        self._at = replace(at, step=at.step + len(losses), queue=queue, recently_kept=recent)
+        self._at = replace(at, step=at.step + len(losses), queue=queue)
         self._validation_logits = None
         return losses
 

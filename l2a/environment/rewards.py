@@ -5,8 +5,7 @@
 """
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import torch
@@ -19,6 +18,7 @@ from l2a.data.sampling import at_most
 from l2a.distillation.batch import Anchors, Batch
 from l2a.environment.rounds import Proposal, Values
 from l2a.errors import L2AError, listing
+from l2a.models.interventions import swapped
 from l2a.options import Job
 from l2a.tasks.protocol import Task
 
@@ -56,7 +56,7 @@ class SampleReward:
         anchors = anchors_of(episode)
         with torch.no_grad():
             before = learner.objective(proposal.student, batch, anchors)["total"]
-            with _nudged(weights, gradient):
+            with swapped(weights, _nudged(weights, gradient)):
                 after = learner.objective(learner.outputs(batch.texts, exact=True), batch, anchors)
         gains: Tensor = (after["total"] - before) / _NUDGE
         return gains
@@ -155,15 +155,6 @@ def _validation_gradient(episode: "Episode", weights: Sequence[Tensor]) -> Seque
         return torch.autograd.grad(loss, weights, materialize_grads=True)
 
 
-@contextmanager
-def _nudged(weights: Sequence[Tensor], direction: Sequence[Tensor]) -> Iterator[None]:
+def _nudged(weights: Sequence[Tensor], direction: Sequence[Tensor]) -> list[Tensor]:
     scale = _NUDGE / torch.nn.utils.get_total_norm(direction).clamp(min=1e-12)
-    # Swapped back, since subtracting the nudge would leave rounding errors in the student.
-    originals = [weight.data for weight in weights]
-    for weight, step in zip(weights, direction, strict=True):
-        weight.data = torch.addcmul(weight.data, step, scale)
-    try:
-        yield
-    finally:
-        for weight, original in zip(weights, originals, strict=True):
-            weight.data = original
+    return [torch.addcmul(w.data, step, scale) for w, step in zip(weights, direction, strict=True)]

@@ -8,13 +8,15 @@ from itertools import islice
 
 import numpy as np
 
-from l2a.config import Config
+from l2a.config import Config, GenerationSettings
 from l2a.data.corpus import Corpus
 from l2a.data.records import Row, folded
 from l2a.data.sampling import by_label, shuffled
 from l2a.data.splits import text_keys
 from l2a.environment.candidates import REAL, Candidate, Kind
-from l2a.generators.protocol import CheckedGenerator, Request
+from l2a.generators.checked import CheckedGenerator
+from l2a.generators.guard import Guard
+from l2a.generators.protocol import Request
 from l2a.randomness import generator_for
 
 _BANDS = 3
@@ -47,7 +49,7 @@ def make_supplies(
     """A supply for every kind that the corpus allows. The pool draws on those that it wants."""
     groups = {"train": corpus.labelled, "unlabeled": corpus.unlabeled, "source": corpus.source}
     searched, withheld = corpus.unlabeled + corpus.source, set(corpus.validation)
-    supplies = {}
+    supplies, protected = {}, Guard.of(config.generation)
     for group, rows in ((group, rows) for group, rows in groups.items() if rows):
         if group != "train":
             order = shuffled(rows, generator_for(config.seed, f"real {group}"))
@@ -65,9 +67,12 @@ def make_supplies(
                     rows,
                     config.generation.per_row,
                     generator_for(config.seed, f"{generator.name} {group} {band}"),
+                    keep_label=config.student.inherit_labels and group != "unlabeled",
                     most_tokens=config.data.max_length,
                     strength=(band / bands, (band + 1) / bands),
                     corpus=searched,
+                    examples=corpus.train,
+                    protected=protected,
                 )
                 made = _varied(kind, generator, request, sides, withheld, config)
                 supplies[kind] = Supply(made, generator.cost)
@@ -86,7 +91,7 @@ def _varied(
     withheld: set[Row],
     config: Config,
 ) -> Iterator[Candidate]:
-    turns = _Turns(request.rows, config.generation.per_parent, request.rng)
+    turns = _Turns(request.rows, config.generation, request.rng)
     seen = text_keys(request.rows) if kind.group == "train" else set()
     while parents := turns.take(_PARENTS_A_CALL):
         made = []
@@ -100,14 +105,24 @@ def _varied(
                     family = variant.parents(row)
                     made.append(Candidate(variant.text, kind, family, family[0].label))
         yield from shuffled(made, request.rng)
+    if kind.group == "train":
+        generator.require_output()
 
 
 class _Turns:
     """Classes take turns, and so do the rows of each, until they are spent or reach the cap."""
 
-    def __init__(self, rows: Sequence[Row], cap: int, rng: np.random.Generator) -> None:
-        self._waiting = {k: deque(alike) for k, alike in by_label(shuffled(rows, rng)).items()}
-        self._labels, self._cap = deque(self._waiting), cap
+    def __init__(
+        self, rows: Sequence[Row], settings: GenerationSettings, rng: np.random.Generator
+    ) -> None:
+        self._even, self._cap, rows = (
+            settings.even_classes,
+            settings.per_parent,
+            shuffled(rows, rng),
+        )
+        classes = by_label(rows) if self._even else {None: rows}
+        self._waiting = {label: deque(alike) for label, alike in classes.items()}
+        self._labels = deque(self._waiting)
         self._given, self._barren_visits, self._barren_run = Counter[Row](), Counter[Row](), 0
 
     def take(self, count: int) -> list[Row]:
@@ -126,5 +141,5 @@ class _Turns:
         self._barren_visits[row] = 0 if offered else self._barren_visits[row] + 1
         self._barren_run = 0 if offered else self._barren_run + 1
         if self._given[row] < self._cap and self._barren_visits[row] < _BARREN_VISITS:
-            self._waiting[row.label].append(row)
+            self._waiting[row.label if self._even else None].append(row)
         return allowed

@@ -23,7 +23,9 @@ def digest(*parts: Any) -> str:
 
 
 def rows_digest(*groups: Iterable[Row]) -> str:
-    return digest([[(row.text, row.label, row.id) for row in rows] for rows in groups])
+    return digest(
+        [[(row.text, row.label or row.foreign_label, row.id) for row in rows] for rows in groups]
+    )
 
 
 def behind(job: Job, *names: str) -> list[Any]:

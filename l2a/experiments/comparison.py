@@ -15,6 +15,8 @@ from l2a.errors import L2AError
 from l2a.experiments.caching import resumable
 from l2a.experiments.pools import cached_pool, read_for_recording
 from l2a.experiments.trials import Point, cached_trials
+from l2a.generators.catalogue import SECTIONS
+from l2a.language import fit_language
 from l2a.models.loading import load_config
 from l2a.options import Job, Options, StrPath, as_list, make_job
 from l2a.plugins import name_of
@@ -23,7 +25,10 @@ from l2a.reporting.comparison import Comparison
 from l2a.selection.protocol import create_selector
 
 CONTROLS = ("random", "all", "ppo")
-_SHARED = {"task", "device", "precision", "data", "teacher", "mlm", "lm", "retrieval"}
+_SHARED = {"task", "device", "precision", "data", "teacher", "language", *SECTIONS}
+_SHARED_MAKING = (
+    "per_row per_parent protect protect_patterns protect_negations even_classes".split()
+)
 
 
 def compare(
@@ -53,10 +58,11 @@ def compare(
     base = make_job(train, **options)
     if "test" not in base.inputs:
         raise L2AError("A comparison needs rows to score on. Give --test.")
-    jobs = _arms(base, selectors, generators, arms or {})
     with shown(progress), ExitStack() as stack:
-        corpus = read_for_recording(base)
+        base, corpus = read_for_recording(base)
+        jobs = _arms(base, selectors, generators, arms or {})
         for job in jobs.values():
+            fit_language(job)
             create_selector(job)
             create_reward(job, task_of(corpus, job.config))
             create_features(job.config)
@@ -114,8 +120,9 @@ def _makers(base: Job, jobs: Mapping[str, Job]) -> list[Job]:
     makers = []
     for job in jobs.values():
         own, shared = job.config.generation, base.config.generation
-        if (own.per_row, own.per_parent) != (shared.per_row, shared.per_parent):
-            raise L2AError("All arms share generation.per_row and generation.per_parent.")
+        for name in _SHARED_MAKING:
+            if getattr(own, name) != getattr(shared, name):
+                raise L2AError(f"All arms share generation.{name}.")
         wider = {
             "generators": own.generators,
             "weights": own.weights,

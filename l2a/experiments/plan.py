@@ -7,15 +7,17 @@ from typing import Any, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from l2a.config import Algorithm, Section
-from l2a.data.corpus import Corpus, read_corpus, split_corpus
+from l2a.config import Algorithm
+from l2a.data.corpus import Corpus, split_corpus
 from l2a.data.records import Row
 from l2a.data.sampling import at_most, by_label, shuffled
 from l2a.data.splits import set_aside, text_keys, without
 from l2a.environment.features import FOR_POLICIES, STUDENT_SIDE
 from l2a.errors import L2AError
+from l2a.language import read_fitted
 from l2a.options import Job, StrPath, make_job, read_settings, validated
 from l2a.randomness import generator_for
+from l2a.settings.section import Section
 
 
 class TaskPlan(Section):
@@ -113,7 +115,7 @@ def draw_splits(plan: Plan) -> Iterator[Split]:
         folder = Path(plan.data).expanduser()
         paths = {f"data.{k}": folder / Path(v).expanduser() for k, v in files.items() if v}
         job = plan.job(task.settings, paths)
-        corpus = read_corpus(job.inputs, job.config)
+        job, corpus = read_fitted(job)
         for number in range(task.splits):
             name = (task.name or Path(task.train).stem) + f" {number + 1}" * (task.splits > 1)
             name = f"{name} #{len(names) + 1}" if name in names else name

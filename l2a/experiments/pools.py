@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from l2a.config import Config
-from l2a.data.corpus import Corpus, read_corpus, split_corpus
+from l2a.data.corpus import Corpus, split_corpus
 from l2a.data.tables import Data
 from l2a.environment.assembly import Assembly, Materials
 from l2a.environment.long_texts import sized_for
@@ -16,9 +16,12 @@ from l2a.environment.pool import Pool
 from l2a.environment.recording import MANIFEST, TEACHER, texts_of, write_recording
 from l2a.errors import L2AError
 from l2a.experiments.caching import behind, digest, resumable, rows_digest
+from l2a.generators.catalogue import SECTIONS, models_of
+from l2a.language import read_fitted
 from l2a.models.storage import save_network
 from l2a.options import Job, Options, StrPath, make_job
 from l2a.progress import Stopwatch, bar, say, shown
+from l2a.settings import methods
 
 _TEXTS_A_CALL = 1024
 
@@ -31,17 +34,17 @@ def record(
     if "test" in job.inputs:
         raise L2AError("A pool holds no test rows. Leave out 'test'.")
     with shown(progress):
-        corpus = read_for_recording(job)
+        job, corpus = read_for_recording(job)
         stored = job.config.model_dump(include={"student", "losses"})
         _record([job], corpus, folder, digest(_digests([job], corpus), stored), None)
     return folder
 
 
-def read_for_recording(job: Job) -> Corpus:
-    corpus = read_corpus(job.inputs, job.config)
+def read_for_recording(job: Job) -> tuple[Job, Corpus]:
+    job, corpus = read_fitted(job)
     for notice in corpus.notices:
         say(notice)
-    return split_corpus(corpus, job.config, estimate=False, validate=True)
+    return job, split_corpus(corpus, job.config, estimate=False, validate=True)
 
 
 def cached_pool(jobs: Sequence[Job], corpus: Corpus, cache: Path) -> Path:
@@ -60,14 +63,23 @@ def _digests(jobs: Sequence[Job], corpus: Corpus) -> tuple[str, str]:
         sized_for(corpus, config).teacher.batch_size,
         behind(job, config.teacher.model),
         rows_digest(corpus.labelled, [row for row in corpus.source if row.label]),
+        config.teacher.methods and _read_by_methods(job, corpus),
     )
     pool = digest(
-        config.model_dump(include={"mlm", "lm", "retrieval"}),
+        config.model_dump(include={*SECTIONS, "language"}),
+        config.student.inherit_labels,
         sorted({sized_for(corpus, one.config).generation.model_dump_json() for one in jobs}),
-        behind(job, *_generators(jobs), config.mlm.model, config.lm.model, config.retrieval.model),
+        behind(job, *_generators(jobs), *models_of(_generators(jobs), config).values()),
+        behind(job, *filter(None, [config.synonym.dictionary])),
         rows_digest(corpus.validation, corpus.judges, corpus.unlabeled, corpus.source),
     )
     return teacher, pool
+
+
+def _read_by_methods(job: Job, corpus: Corpus) -> list[Any]:
+    settings = job.config.model_dump(include={*methods.SECTIONS, *SECTIONS, "generation"})
+    named = job.config.consistency.generator, job.config.consistency.weak_generator
+    return [settings, behind(job, *named), rows_digest(corpus.unlabeled, corpus.source)]
 
 
 def _generators(jobs: Sequence[Job]) -> list[str]:
@@ -89,7 +101,7 @@ def _record(
         # Generating first finds a broken generator before the teacher trains.
         making = _generate([one.config for one in jobs], materials)
         Assembly(job, materials)
-        materials.train_teacher(job.config)
+        materials.train_teacher(job)
         _save_teacher(materials, folder)
         texts = texts_of(corpus, [c for supply in materials.supplies.values() for c in supply.made])
         with bar("Labelling the pool", len(texts)) as advance:

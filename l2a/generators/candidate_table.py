@@ -60,18 +60,27 @@ class TableBuilder:
     def __init__(self, model: Any, tokenizer: Any, device: Device, passes: int, top_k: int) -> None:
         self.model, self.tokenizer, self.device = model, tokenizer, device
         self.passes, self.top_k = passes, top_k
-        self._window = min(_WINDOW, window_of(model, tokenizer) - 2)
+        #: The tokens that fit between the two special ones.
+        self.room = window_of(model, tokenizer) - 2
         self._special = set(tokenizer.all_special_ids)
         self._words: dict[int, _Word | None] = {}
         # Spare entries, since pieces and punctuation are filtered out afterwards.
         self._predict = Shared(partial(_best_tokens, model, device, 2 * top_k + 16))
 
-    def build(self, texts: Sequence[str], most_tokens: int | None = None) -> list[list[Slot]]:
-        """Return the slots of each text, or of its first `most_tokens`, in text order."""
+    def build(
+        self,
+        texts: Sequence[str],
+        most_tokens: int | None = None,
+        prefixes: Sequence[list[int]] = (),
+    ) -> list[list[Slot]]:
+        """Return the slots of each text, or of its first `most_tokens`, in text order.
+
+        The model reads a text after its entry in `prefixes`.
+        """
         passes = [
             one
             for index, text in enumerate(texts)
-            for one in self._passes(index, text, most_tokens)
+            for one in self._passes(index, text, most_tokens, prefixes[index] if prefixes else [])
         ]
         tables: list[list[Slot]] = [[] for _ in texts]
         sequences, pad_id = [one.ids for one in passes], self.tokenizer.pad_token_id
@@ -87,27 +96,35 @@ class TableBuilder:
                     tables[index].append(slot)
         return [sorted(table, key=lambda slot: slot.span) for table in tables]
 
-    def _passes(self, index: int, text: str, most_tokens: int | None) -> Iterator[_Pass]:
+    def _passes(
+        self, index: int, text: str, most_tokens: int | None, prefix: list[int]
+    ) -> Iterator[_Pass]:
         encoded = self.tokenizer(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )
         ids = encoded["input_ids"][:most_tokens]
         offsets = [Span(*offset) for offset in encoded["offset_mapping"][:most_tokens]]
+        width = min(_WINDOW, self.room - len(prefix))
         windows: dict[int, list[tuple[range, Span]]] = {}
         for tokens, span in _word_tokens(text, offsets):
-            window = tokens.start // self._window
+            window = tokens.start // width
             known = self.tokenizer.unk_token_id not in ids[tokens.start : tokens.stop]
             if known:
                 windows.setdefault(window, []).append((tokens, span))
         for window, words in windows.items():
-            context = range(window * self._window, (window + 1) * self._window)
+            context = range(window * width, (window + 1) * width)
             for first in range(min(self.passes, len(words))):
-                yield self._mask(index, ids, context, words[first :: self.passes])
+                yield self._mask(index, prefix, ids, context, words[first :: self.passes])
 
     def _mask(
-        self, index: int, ids: list[int], context: range, words: list[tuple[range, Span]]
+        self,
+        index: int,
+        prefix: list[int],
+        ids: list[int],
+        context: range,
+        words: list[tuple[range, Span]],
     ) -> _Pass:
-        masked_ids, masked, position = [self.tokenizer.cls_token_id], [], context.start
+        masked_ids, masked, position = [self.tokenizer.cls_token_id, *prefix], [], context.start
         for tokens, span in words:
             masked_ids += [*ids[position : tokens.start], self.tokenizer.mask_token_id]
             masked.append((len(masked_ids) - 1, span))
@@ -181,7 +198,7 @@ def _word_tokens(text: str, offsets: Sequence[Span]) -> list[tuple[range, Span]]
         return range(bisect_right(ends, span.start), bisect_left(starts, span.end))
 
     # Without spaces, the model's own tokens are the units.
-    units = set(spans.free_words(text))
+    units = {Span(*word) for word in spans.free_words(text)}
     for run in spans.spaceless_runs(text):
         units |= {Span(max(starts[i], run.start), min(ends[i], run.end)) for i in covering(run)}
     words, taken = [], 0

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from l2a.config import Config, LanguageModelSettings
+from l2a.config import Config
 from l2a.data.records import Row
 from l2a.errors import L2AError
 from l2a.generators.protocol import Request, Variant
@@ -16,6 +16,7 @@ from l2a.models.batching import pad
 from l2a.models.device import Device
 from l2a.models.loading import load_causal_lm, window_of
 from l2a.randomness import seeded
+from l2a.settings.generators import LanguageModelSettings
 from l2a.sharing import Shared
 
 # A batch's cache holds the tokens of this many calls: on a CPU, 0.4 GB for the default model.
@@ -27,6 +28,7 @@ class LanguageModelGenerator:
     """Reads each prompt once, and samples all of that row's texts from the same cache."""
 
     cost = 6.0
+    writes_anew = True
 
     def __init__(
         self, model: Any, tokenizer: Any, settings: LanguageModelSettings, device: Device
@@ -54,18 +56,25 @@ class LanguageModelGenerator:
     def generate(self, request: Request) -> list[list[Variant]]:
         peers = [request.draw_peers(row, self.settings.examples - 1) for row in request.rows]
         prompts = [self._prompt([*p, row]) for row, p in zip(request.rows, peers, strict=True)]
+        written = zip(self._write(prompts, request.per_row, request.rng), peers, strict=True)
+        return [[Variant(text, tuple(others)) for text in texts] for texts, others in written]
+
+    def _write(
+        self, prompts: list[list[int]], count: int, rng: np.random.Generator
+    ) -> list[list[str]]:
+        """`count` lines that continue each prompt."""
         tokens = max(map(len, prompts)) + self.settings.most_tokens
         sequences = max(1, _CACHED_CALLS * self.device.most_tokens(self.model.config) // tokens)
-        owners = [index for index in range(len(prompts)) for _ in range(request.per_row)]
+        owners = [index for index in range(len(prompts)) for _ in range(count)]
         owners.sort(key=lambda index: len(prompts[index]))
-        variants: list[list[Variant]] = [[] for _ in prompts]
+        written: list[list[str]] = [[] for _ in prompts]
         batches = [owners[start : start + sequences] for start in range(0, len(owners), sequences)]
-        seeds = request.rng.spawn(len(batches))
+        seeds = rng.spawn(len(batches))
         lines = self._shared.map([(prompts, *pair) for pair in zip(batches, seeds, strict=True)])
         for batch, texts in zip(batches, lines, strict=True):
             for index, text in zip(batch, texts, strict=True):
-                variants[index].append(Variant(text, tuple(peers[index])))
-        return variants
+                written[index].append(text)
+        return written
 
     def _prompt(self, rows: Sequence[Row]) -> list[int]:
         label = rows[-1].label

@@ -4,12 +4,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from l2a.config import Config, MaskedLMSettings
+from l2a.config import Config
 from l2a.generators import spans
 from l2a.generators.candidate_table import Slot, TableBuilder
+from l2a.generators.guard import Guard
 from l2a.generators.protocol import Request
 from l2a.models.device import Device
 from l2a.models.loading import load_masked_lm
+from l2a.settings.generators import MaskedLMSettings
 
 # Tables are kept for texts that come round again, up to about 100 MB.
 _MOST_CACHED_SLOTS = 150_000
@@ -18,7 +20,7 @@ _MOST_CACHED_SLOTS = 150_000
 class MaskedLMGenerator:
     """Draws any number of variants of a text from one table of candidate words."""
 
-    graded = True
+    graded = guards = True
     cost = 0.1
 
     def __init__(
@@ -26,7 +28,7 @@ class MaskedLMGenerator:
     ) -> None:
         self.settings = settings
         self._builder = TableBuilder(model, tokenizer, device, settings.passes, settings.top_k)
-        self._tables: dict[tuple[str, int | None], list[Slot]] = {}
+        self._tables: dict[tuple[str, int | None, tuple[int, ...]], list[Slot]] = {}
 
     @classmethod
     def from_config(cls, config: Config) -> Self:
@@ -37,14 +39,18 @@ class MaskedLMGenerator:
         if sum(map(len, self._tables.values())) > _MOST_CACHED_SLOTS:
             self._tables.clear()
         limit = request.most_tokens
-        new = [text for text in dict.fromkeys(request.texts) if (text, limit) not in self._tables]
-        for text, table in zip(new, self._builder.build(new, limit), strict=True):
-            self._tables[text, limit] = table
-        return [self._variants(text, request) for text in request.texts]
+        keys = [(row.text, limit, tuple(self._prefix(row.label))) for row in request.rows]
+        new = [key for key in dict.fromkeys(keys) if key not in self._tables]
+        tables = self._builder.build([key[0] for key in new], limit, [list(key[2]) for key in new])
+        self._tables.update(zip(new, tables, strict=True))
+        return [self._variants(key[0], self._tables[key], request) for key in keys]
 
-    def _variants(self, text: str, request: Request) -> list[str]:
-        table = self._tables[text, request.most_tokens]
-        slots = _without_negations(text, table) if request.keep_label else table
+    def _prefix(self, label: str | None) -> list[int]:
+        """The tokens that the model reads before a text with this label."""
+        return []
+
+    def _variants(self, text: str, table: list[Slot], request: Request) -> list[str]:
+        slots = _allowed(text, table, request.guard)
         if not slots:
             return []
         logits = np.full((len(slots), self.settings.top_k), -np.inf)
@@ -73,11 +79,10 @@ class MaskedLMGenerator:
         return spans.replace_spans(text, edits)
 
 
-def _without_negations(text: str, table: list[Slot]) -> list[Slot]:
-    """The slots that neither remove a negation nor bring one in."""
-    slots = []
-    for slot in table:
-        safe = [i for i, word in enumerate(slot.words) if not spans.is_negation(word)]
-        if safe and not spans.is_negation(text[slot.span.start : slot.span.end]):
+def _allowed(text: str, table: list[Slot], guard: Guard) -> list[Slot]:
+    """The slots that are not protected, with the words that may be brought in."""
+    free, slots = set(guard.free(text, [slot.span for slot in table])), []
+    for slot in (slot for slot in table if slot.span in free):
+        if safe := [i for i, word in enumerate(slot.words) if guard.admits(word)]:
             slots.append(Slot(slot.span, [slot.words[i] for i in safe], slot.logits[safe]))
     return slots

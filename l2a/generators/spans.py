@@ -1,5 +1,6 @@
 """Editing a text by character spans, so that all outside an edit stays as it was."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -14,17 +15,24 @@ _LETTER = rf"[[\p{{L}}\p{{M}}]--[{_SPACELESS}{_UNSEGMENTED}\ufe0f]]"
 
 WORD = regex.compile(rf"(?=\p{{L}}){_LETTER}+", regex.V1)
 SPACELESS_RUN = regex.compile(rf"[[{_SPACELESS}]&&\p{{L}}]+", regex.V1)
+_OPENING = r"(?<=(?:^|\s)[(\"'“‘„«¿¡]{0,3})"
+_CLOSING = r"(?=[)\"'”’».,;:!?…।،؟]*+(?:\s|$))"
 # A word that stands alone, so not part of an address, number, abbreviation or contraction.
-_FREE_WORD = regex.compile(
-    rf"(?<=(?:^|\s)[(\"'“‘„«¿¡]{{0,3}}){WORD.pattern}(?=[)\"'”’».,;:!?…।،؟]*+(?:\s|$))", regex.V1
-)
+_FREE_WORD = regex.compile(rf"{_OPENING}{WORD.pattern}{_CLOSING}", regex.V1)
+# The same for ASCII text, several times as fast.
+_FREE_ASCII_WORD = re.compile(r"""(?<!\S)[("']{0,3}([A-Za-z]+)(?=[)"'.,;:!?]*+(?!\S))""", re.ASCII)
 _ADDRESS = regex.compile(r"(?:https?://|www\.)[^\s，。；！？]+")
 _TOKEN = regex.compile(rf"[{_SPACELESS}]|[^\s{_SPACELESS}]+")
-_NEGATIONS = frozenset(
-    "no not never none nor neither nothing nobody nowhere cannot without hardly barely scarcely"
-    " dont doesnt didnt cant wont isnt arent wasnt werent couldnt wouldnt shouldnt".split()
+_KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+_SCRIPT_RUN = regex.compile(r"\p{Han}+|\p{Hiragana}+|\p{Katakana}[\p{Katakana}ー]*")
+_LITERAL = regex.compile(
+    rf"{_ADDRESS.pattern}(?<![.,;:!?)])|[\w.+-]++@[\w.-]*\w|\d++(?:[.,:/]\d++)*+|\p{{So}}",
+    regex.V1,
 )
-_SPACELESS_NEGATIONS = frozenset("不没沒无無非未别別勿莫")
+_ABBREVIATION = r"(?<!\b(?:\p{L}|Mrs?|Ms|Dr|Prof|St|vs|No))"
+_BETWEEN_SENTENCES = regex.compile(
+    rf"(?:{_ABBREVIATION}\.|[!?…؟।])[)\"'”’»]*+\K\s+|[。！？]++[」』”）]*+\K\s*|(?<!\s)[^\S\n]*+\n\s*"
+)
 
 
 class Span(NamedTuple):
@@ -32,9 +40,56 @@ class Span(NamedTuple):
     end: int
 
 
-def free_words(text: str) -> list[Span]:
-    """The words that can be replaced on their own."""
-    return [Span(*match.span()) for match in _FREE_WORD.finditer(text)]
+#: A span as a plain tuple, which is much faster to make.
+Bounds = tuple[int, int]
+
+
+def free_words(text: str) -> list[Bounds]:
+    """The words between spaces that can be replaced on their own."""
+    if text.isascii():
+        return [match.span(1) for match in _FREE_ASCII_WORD.finditer(text)]
+    return [match.span() for match in _FREE_WORD.finditer(text)]
+
+
+def words(text: str) -> list[Bounds]:
+    """The free words, with those of Chinese, and the runs of one script in Japanese."""
+    if text.isascii() or not (runs := spaceless_runs(text)):
+        return free_words(text)
+    from rjieba import cut
+
+    found, split = free_words(text), _SCRIPT_RUN.findall if is_japanese(text) else cut
+    for position, end in runs:
+        for word in split(text[position:end]):
+            start = text.index(word, position)
+            found.append((start, position := start + len(word)))
+    return sorted(found)
+
+
+def sentences(text: str) -> list[Bounds]:
+    """Each sentence or line, without the space around it."""
+    edges = [len(text) - len(text.lstrip())]
+    edges += [edge for gap in _BETWEEN_SENTENCES.finditer(text, edges[0]) for edge in gap.span()]
+    edges.append(len(text.rstrip()))
+    return [(start, end) for start, end in zip(edges[::2], edges[1::2], strict=True) if start < end]
+
+
+def literals(text: str) -> list[str]:
+    """The addresses, numbers and emoji, which a rewording must leave as they are."""
+    return _LITERAL.findall(text)
+
+
+def phrase_pattern(phrases: Iterable[str], *, free: bool = False) -> regex.Pattern[str]:
+    """Finds the phrases as whole words in any case. If `free`, only where they stand alone."""
+    inner, spaceless = rf"[\w--[{_SPACELESS}]]", rf"(?=[{_SPACELESS}])|(?<=[{_SPACELESS}])"
+    start = end = rf"(?!{inner})|(?<!{inner})"
+    if free:
+        start, end = f"{_OPENING}|{spaceless}", f"{_CLOSING}|{spaceless}"
+    pattern = rf"(?:{start})\L<phrases>(?:{end})"
+    return regex.compile(pattern, regex.V1 | regex.IGNORECASE, phrases=list(phrases))
+
+
+def is_spaceless(word: str) -> bool:
+    return not word.isascii() and bool(SPACELESS_RUN.match(word))
 
 
 def word_starts(text: str) -> list[int]:
@@ -48,22 +103,36 @@ def spaceless_runs(text: str) -> list[Span]:
     return [Span(*match.span()) for match in SPACELESS_RUN.finditer(blanked)]
 
 
-def replace_spans(text: str, edits: Iterable[tuple[Span, str]]) -> str:
-    """Apply edits that do not overlap."""
-    parts, position = [], 0
-    for span, replacement in sorted(edits):
-        parts += [text[position : span.start], replacement]
-        position = span.end
-    return "".join([*parts, text[position:]])
+def replace_spans(text: str, edits: Iterable[tuple[Bounds, str]]) -> str:
+    """Apply edits that do not overlap. An empty span is an insertion."""
+    parts, position = list[str](), 0
+    for (start, end), replacement in sorted(edits):
+        parts += text[position:start], replacement
+        position = end
+    parts.append(text[position:])
+    return "".join(parts)
 
 
-def match_case(replacement: str, text: str, span: Span) -> str:
+def delete_spans(text: str, unwanted: Iterable[Bounds]) -> str:
+    """Remove spans, and with each the space on one side. Line breaks between others stay."""
+    for start, end in sorted(unwanted, reverse=True):
+        if text[end : end + 1] == " " and not text[start - 1 : start].isalnum():
+            end += 1
+        elif text[start - 1 : start] == " " and not text[end : end + 1].isalnum():
+            start -= 1
+        elif start == 0:
+            end = len(text) - len(text[end:].lstrip())
+        text = text[:start] + text[end:]
+    return text
+
+
+def match_case(replacement: str, text: str, span: Bounds) -> str:
     """Capitalise a replacement like the word of `text` that it stands in for."""
-    original = text[span.start : span.end]
+    original = text[span[0] : span[1]]
     if len(original) > 1 and original.isupper():
         return replacement.upper()
     # English "I" has its capital anywhere in a sentence.
-    mid_sentence_i = original == "I" and text[: span.start].rstrip()[-1:] not in ".!?"
+    mid_sentence_i = original == "I" and text[: span[0]].rstrip()[-1:] not in ".!?"
     if original[0].isupper() and not mid_sentence_i:
         return replacement[0].upper() + replacement[1:]
     return replacement.lower()
@@ -80,18 +149,11 @@ def script_of(word: str) -> str:
     return unicodedata.name(word[0], "UNKNOWN").split()[0]
 
 
-def is_negation(word: str) -> bool:
-    """Whether adding or removing this English or Chinese word may turn the meaning round."""
-    return word.casefold() in _NEGATIONS or not _SPACELESS_NEGATIONS.isdisjoint(word)
-
-
-def has_negation(text: str) -> bool:
-    """Whether the text holds a negation, also as a contraction."""
-    words = regex.findall(r"\w+", regex.sub("(?i)n['’]t", " not", text))
-    return any(map(is_negation, words))
-
-
 def edit_rate(original: str, variant: str) -> float:
     """The share of words that the two texts do not have in common."""
     before, after = Counter(_TOKEN.findall(original)), Counter(_TOKEN.findall(variant))
     return 1 - (before & after).total() / max(before.total(), after.total(), 1)
+
+
+def is_japanese(text: str) -> bool:
+    return bool(_KANA.search(text))

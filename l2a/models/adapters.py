@@ -6,12 +6,13 @@ time and memory. Afterwards the changes are added to the weights, and no trace o
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from l2a.models.network import Network
+from l2a.models.device import Device
 
 # With these, adapters learn well from the rate that suits the full weights.
 _GAIN, _RATE_FACTOR = 1 / 3, 2.5
@@ -36,19 +37,19 @@ class _Adapted(nn.Module):
 
 
 @contextmanager
-def adapted(network: Network, rank: int | None, frozen_share: float) -> Iterator[float]:
-    """Inside the block, adapters of this rank are the network's only body weights.
+def adapted(model: Any, device: Device, rank: int | None, frozen_share: float) -> Iterator[float]:
+    """Inside the block, adapters of this rank are the model's only trainable weights.
 
     The lowest `frozen_share` of the dense layers gets none. With no rank, or no dense layer but the
     pooler, nothing changes. The block is given the factor for its learning rate.
     """
-    model = network.model
     linears = {name: m for name, m in model.named_modules() if type(m) is nn.Linear}
     if rank is None or all("pooler" in name for name in linears):
         yield 1
         return
-    trainable, first = network.body_weights, int(frozen_share * len(linears))
-    dtype = torch.bfloat16 if network.device.mixed else torch.float32
+    trainable = [weight for weight in model.parameters() if weight.requires_grad]
+    first = int(frozen_share * len(linears))
+    dtype = torch.bfloat16 if device.mixed else torch.float32
     # A step of the full weights moves an output in proportion to the width, and this one's to rank.
     gain = _GAIN * model.config.hidden_size / rank
     model.requires_grad_(False)

@@ -118,7 +118,12 @@ def _sheet(
     return Sheet(places, torch.from_numpy(ids), torch.from_numpy(owners), shared)
 
 
-def pad(sequences: Sequence[Sequence[int]], pad_id: int, device: torch.device) -> dict[str, Tensor]:
-    """Token ids as a model's inputs, in their order and padded on the right."""
+def padded_sheet(sequences: Sequence[Sequence[int]], pad_id: int) -> Sheet:
+    """One row for each sequence, in their order and padded on the right."""
     places = _one_a_row(list(range(len(sequences))), [len(sequence) for sequence in sequences])
-    return _sheet(places, sequences, pad_id, 0).inputs(device, torch.float32)
+    return _sheet(places, sequences, pad_id, 0)
+
+
+def pad(sequences: Sequence[Sequence[int]], pad_id: int, device: torch.device) -> dict[str, Tensor]:
+    """The same as a model's inputs."""
+    return padded_sheet(sequences, pad_id).inputs(device, torch.float32)

@@ -5,7 +5,13 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForMaskedLM, AutoTokenizer
+from transformers import (
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoModelForMaskedLM,
+    AutoModelForSeq2SeqLM,
+    AutoTokenizer,
+)
 from transformers.utils import logging
 
 from l2a import progress
@@ -79,7 +85,7 @@ def place(model: Any, device: Device, *, lowered: bool = False) -> Any:
     return model.to(device.torch, torch.bfloat16 if lowered and device.mixed else None)
 
 
-def load_masked_lm(name: str, device: Device) -> tuple[Any, Any]:
+def load_masked_lm(name: str, device: Device, *, lowered: bool = True) -> tuple[Any, Any]:
     """A masked language model and its tokenizer."""
     config, tokenizer = load_config(name), load_tokenizer(name)
     model, missing = load_model(AutoModelForMaskedLM, name, config)
@@ -90,10 +96,10 @@ def load_masked_lm(name: str, device: Device) -> tuple[Any, Any]:
         )
     if not tokenizer.is_fast:
         raise L2AError(f"The tokenizer of {name} gives no character offsets. Change mlm.model.")
-    return place(model, device, lowered=True), tokenizer
+    return place(model, device, lowered=lowered), tokenizer
 
 
-def load_causal_lm(name: str, device: Device) -> tuple[Any, Any]:
+def load_causal_lm(name: str, device: Device, *, lowered: bool = True) -> tuple[Any, Any]:
     """A causal language model and its tokenizer."""
     config, tokenizer = load_config(name), load_tokenizer(name, padded=False)
     model, missing = load_model(AutoModelForCausalLM, name, config)
@@ -102,7 +108,19 @@ def load_causal_lm(name: str, device: Device) -> tuple[Any, Any]:
             f"{name} is no causal language model. Set lm.model to one, such as"
             " HuggingFaceTB/SmolLM2-135M-Instruct."
         )
-    return place(model, device, lowered=True), tokenizer
+    return place(model, device, lowered=lowered), tokenizer
+
+
+def load_translator(name: str, device: Device) -> tuple[Any, Any]:
+    """A sequence-to-sequence model and its tokenizer."""
+    config = load_config(name)
+    if not config.is_encoder_decoder:
+        raise L2AError(
+            f"{name} is no sequence-to-sequence model. Set backtranslation.model to one, such as"
+            " google/flan-t5-base."
+        )
+    model, _ = load_model(AutoModelForSeq2SeqLM, name, config)
+    return place(model, device, lowered=True), load_tokenizer(name)
 
 
 def window_of(model: Any, tokenizer: Any) -> int:

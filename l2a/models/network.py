@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Self
@@ -18,6 +19,8 @@ from l2a.models.loading import place, quiet, window_of
 from l2a.sharing import Shared
 
 _TEXTS_AT_ONCE = 4096
+#: Entered around each call to the model, also when the backward pass repeats one.
+Around = Callable[[Sheet], AbstractContextManager[Any]]
 
 
 @dataclass
@@ -86,6 +89,7 @@ class Network(nn.Module, ABC):
         attentions: bool = False,
         exact: bool = False,
         max_length: int | None = None,
+        around: Around = nullcontext,
     ) -> Outputs:
         """Run the texts in as few calls as fit. `exact` turns mixed precision off."""
         sheets, run = self.sheets(texts, max_length), self.run
@@ -94,7 +98,7 @@ class Network(nn.Module, ABC):
             # So large a batch recomputes its activations instead of holding them all.
             run = partial(checkpoint, self.run, use_reentrant=False)
         with self.device.autocast(exact=exact):
-            return self.gather(sheets, [run(sheet, states, attentions) for sheet in sheets])
+            return self.gather(sheets, [run(sheet, states, attentions, around) for sheet in sheets])
 
     def sheets(self, texts: Sequence[str], max_length: int | None = None) -> list[Sheet]:
         ids = self.tokenize(texts, max_length=max_length or self.max_length)["input_ids"]
@@ -111,10 +115,13 @@ class Network(nn.Module, ABC):
                     maps[index] = result.attentions[row, :, start:stop, start:stop]
         order = torch.tensor([p.sequence for sheet in sheets for p in sheet.places]).argsort()
         embeddings = torch.cat([result.embeddings for result in results])[order].float()
-        with self.device.autocast(exact=True):
-            logits = self.head(embeddings)
         in_order = ([found[index] for index in sorted(found)] for found in (states, maps))
-        return Outputs(logits, embeddings, *in_order)
+        return Outputs(self.classify(embeddings), embeddings, *in_order)
+
+    def classify(self, embeddings: Tensor) -> Tensor:
+        with self.device.autocast(exact=True):
+            logits: Tensor = self.head(embeddings)
+        return logits
 
     def infer(self, texts: Sequence[str], **options: Any) -> Outputs:
         """Logits and embeddings for any number of texts, with no gradients."""
@@ -124,19 +131,26 @@ class Network(nn.Module, ABC):
         """Logits as a saved model gives them: in float32, from as much text as the model reads."""
         return self.infer(texts, exact=True, max_length=self.window).logits
 
-    def run(self, sheet: Sheet, states: bool = False, attentions: bool = False) -> SheetResult:
+    def run(
+        self,
+        sheet: Sheet,
+        states: bool = False,
+        attentions: bool = False,
+        around: Around = nullcontext,
+    ) -> SheetResult:
         """One call to the model."""
         inputs = sheet.inputs(self.device.torch, torch.float32)
-        output = self.model(**inputs, output_hidden_states=states, output_attentions=attentions)
+        with around(sheet):
+            output = self.model(**inputs, output_hidden_states=states, output_attentions=attentions)
         layers, maps = output.get("hidden_states"), output.get("attentions")
         return SheetResult(
-            self._embed(output, sheet),
+            self.embed(output, sheet),
             torch.stack(layers, dim=1).float() if layers else None,
             torch.stack([m.float().mean(dim=1) for m in maps], dim=1) if maps else None,
         )
 
     @abstractmethod
-    def _embed(self, output: Any, sheet: Sheet) -> Tensor:
+    def embed(self, output: Any, sheet: Sheet) -> Tensor:
         """The head's input for each text."""
 
 
@@ -145,7 +159,7 @@ class MeanPooled(Network):
 
     packs = True
 
-    def _embed(self, output: Any, sheet: Sheet) -> Tensor:
+    def embed(self, output: Any, sheet: Sheet) -> Tensor:
         return self.from_sums(sheet.sums(output.last_hidden_state))
 
     @staticmethod
@@ -162,7 +176,7 @@ class StockClassifier(Network):
         super().__init__(model, tokenizer, head, device, max_length)
         self.head_name: str = name
 
-    def _embed(self, output: Any, sheet: Sheet) -> Tensor:
+    def embed(self, output: Any, sheet: Sheet) -> Tensor:
         embeddings: Tensor = output.logits
         return embeddings
 

@@ -13,6 +13,7 @@ from typing import Any
 from l2a import plugins
 from l2a.config import Config
 from l2a.environment.episode import Episode
+from l2a.environment.rounds import Proposal, Values
 from l2a.errors import L2AError
 from l2a.models.manifest import read_manifest, write_manifest
 from l2a.options import Job
@@ -66,10 +67,12 @@ class CheckedSelector:
                 with plugins.blamed(self._title):
                     self.selector.learn(episode)
             while not episode.done:
-                proposal = episode.propose()
-                with plugins.blamed(self._title):
-                    mask = proposal.one_each(self._select(proposal, episode), self._title)
-                episode.apply(mask)
+                episode.apply(self.select(episode.propose(), episode))
+
+    def select(self, proposal: Proposal, episode: Episode) -> Values:
+        """A number above 0 for each candidate to keep."""
+        with plugins.blamed(self._title):
+            return proposal.one_each(self._select(proposal, episode), self._title)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from l2a.errors import L2AError
+from l2a.errors import L2AError, needs_extra
 from l2a.models.predictor import Logits, Predictor, check_new_folder
 from l2a.models.student import Student
 from l2a.progress import bar, shown
-from l2a.serving.opening import load, onnx_extra
+from l2a.serving.opening import load
 
 StrPath = str | os.PathLike[str]
 _BATCH_SIZES = (1, 3, 8, 32)
@@ -32,7 +32,7 @@ def export(
     and the `mean_difference` and `largest_difference` of their probabilities.
     """
     check_new_folder(folder := Path(output).expanduser().absolute())
-    with onnx_extra():
+    with needs_extra("onnx", "An export"):
         import onnxscript  # noqa: F401
 
         from l2a.serving import exported, graph

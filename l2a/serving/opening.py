@@ -1,12 +1,10 @@
 """Opening a run, a saved student or an export, and importing only what that one needs."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from l2a.data.rows import Columns
-from l2a.errors import L2AError
+from l2a.errors import L2AError, needs_extra
 from l2a.models.manifest import read_manifest
 from l2a.models.predictor import MANIFEST, Predictor
 from l2a.tasks import stored_task
@@ -28,19 +26,8 @@ def load(path: str | os.PathLike[str], device: str = "auto") -> Predictor:
         return load_saved(folder, kind, columns, device)
     if device not in ("auto", "cpu"):
         raise L2AError(f"l2a runs an export on the CPU. For {device!r}, load the run itself.")
-    with onnx_extra():
+    with needs_extra("onnx", "An export"):
         from l2a.serving.exported import ExportedStudent
     return ExportedStudent(
         folder, kind, read_manifest(folder / MANIFEST, "labels")["labels"], columns
     )
-
-
-@contextmanager
-def onnx_extra() -> Iterator[None]:
-    """Explain a missing package of the extra."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise L2AError(
-            f'Exports need the package {error.name}. In a clone of l2a, run: pip install ".[onnx]"'
-        ) from None

@@ -58,10 +58,15 @@ class Classification(ClassAnswers):
         weight = means * _COSINE_SCALE / embeddings.norm(dim=-1).mean()
         head.load_state_dict({"weight": weight, "bias": torch.zeros(len(weight))})
 
-    def fit_head(self, head: nn.Linear, embeddings: Tensor, targets: Tensor) -> None:
+    def fit_head(
+        self, head: nn.Linear, embeddings: Tensor, targets: Tensor, evenness: float
+    ) -> None:
+        weights = (targets @ targets.sum(dim=0)).cpu().numpy() ** -evenness
         size = float(embeddings.norm(dim=-1).mean())
         fitted = LogisticRegression(C=_INVERSE_REGULARISATION, max_iter=500).fit(
-            embeddings.cpu().numpy() / size, targets.argmax(dim=-1).cpu().numpy()
+            embeddings.cpu().numpy() / size,
+            targets.argmax(dim=-1).cpu().numpy(),
+            weights / weights.mean(),
         )
         weight, bias = torch.tensor(fitted.coef_) / size, torch.tensor(fitted.intercept_)
         if len(weight) == 1:

@@ -63,5 +63,7 @@ class Task(Answers, Protocol):
     def start_head(self, head: nn.Linear, embeddings: Tensor, targets: Tensor) -> None:
         """Give a new head weights that are useful from the first step."""
 
-    def fit_head(self, head: nn.Linear, embeddings: Tensor, targets: Tensor) -> None:
-        """Fit the head to finished embeddings."""
+    def fit_head(
+        self, head: nn.Linear, embeddings: Tensor, targets: Tensor, evenness: float
+    ) -> None:
+        """Fit the head to finished embeddings. At `evenness` 1, all classes weigh the same."""

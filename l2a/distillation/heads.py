@@ -1,11 +1,13 @@
 """Setting a network's head from labelled rows."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from torch import Tensor
 
+from l2a.config import Recipe
 from l2a.data.records import Row
+from l2a.distillation.methods.protocol import Method
 from l2a.models.network import Network
 from l2a.tasks.protocol import Task
 
@@ -15,10 +17,19 @@ def start_head(network: Network, task: Task, rows: Sequence[Row]) -> None:
     task.start_head(network.head, *_embed(network, task, rows))
 
 
-def fit_head(network: Network, task: Task, rows: Sequence[Row], share: float = 1.0) -> None:
+def fit_head(
+    network: Network,
+    task: Task,
+    rows: Sequence[Row],
+    recipe: Recipe,
+    methods: Iterable[Method],
+    share: float = 1.0,
+) -> None:
     """Move the head this share of the way to one fitted to the rows' current embeddings."""
-    fitted = copy.deepcopy(network.head)
-    task.fit_head(fitted, *_embed(network, task, rows))
+    fitted, examples = copy.deepcopy(network.head), _embed(network, task, rows)
+    for method in methods:
+        examples = method.head_rows(network, *examples)
+    task.fit_head(fitted, *examples, recipe.class_weights)
     for old, new in zip(network.head.parameters(), fitted.parameters(), strict=True):
         old.data.lerp_(new.data, share)
 

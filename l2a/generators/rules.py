@@ -1,0 +1,72 @@
+"""What rule-based generators share: a text is parsed once, and each variant is a few span edits."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import TypeVar
+
+from l2a.generators import spans
+from l2a.generators.guard import Guard
+from l2a.generators.protocol import Request
+
+T = TypeVar("T")
+#: Draws one variant of a text.
+Edit = Callable[[Random], str]
+
+
+class Draft:
+    """A text with the words that may be edited."""
+
+    def __init__(self, text: str, guard: Guard) -> None:
+        self.text, self.guard = text, guard
+        found = spans.words(text)
+        self.places = guard.free(text, found)
+        self.words = [text[start:end] for start, end in self.places]
+        self.length = max(len(found), len(text.split()))
+
+
+class RuleGenerator(ABC):
+    """Draws from Python's generator, which takes a tenth of numpy's time for a single number."""
+
+    guards = True
+
+    def generate(self, request: Request) -> list[list[str]]:
+        random = Random(int(request.rng.integers(2**63)))
+        drafts = [Draft(text, request.guard) for text in request.texts]
+        self.look_up(drafts)
+        return [self._variants(draft, request.per_row, random) for draft in drafts]
+
+    def look_up(self, drafts: Sequence[Draft]) -> None:  # noqa: B027
+        """Fetch at once what the edits of all these texts will need."""
+
+    @abstractmethod
+    def edits(self, draft: Draft) -> list[Edit]:
+        """The edits that can change this text. Each variant takes one."""
+
+    def _variants(self, draft: Draft, count: int, random: Random) -> list[str]:
+        edits, variants = self.edits(draft), {draft.text: None}
+        # A short text may have fewer variants than were asked for, so the attempts are bounded.
+        for _ in range(3 * count + 2 if edits else 0):
+            variants[one_of(edits, random)(random)] = None
+            if len(variants) > count:
+                break
+        return list(variants)[1:]
+
+
+def one_of(items: Sequence[T], random: Random) -> T:
+    return items[int(random.random() * len(items))]
+
+
+def some_of(items: Sequence[T], count: int, random: Random) -> list[T]:
+    """Up to `count` of the items, each at most once."""
+    if count == 1:
+        return [one_of(items, random)]
+    left = list(items)
+    for index in range(count := min(count, len(left))):
+        other = index + int(random.random() * (len(left) - index))
+        left[index], left[other] = left[other], left[index]
+    return left[:count]
+
+
+def edit_count(rate: float, length: int) -> int:
+    return max(1, int(rate * length))

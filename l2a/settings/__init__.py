@@ -1,0 +1,1 @@
+"""The sections of `Config` that belong to generators and training methods."""
