@@ -96,7 +96,7 @@ def _folds(given: NDArray[Any], first: NDArray[Any], rng: np.random.Generator) -
     """Deal each class's distinct texts out in turn."""
     distinct, folds = rng.permutation(np.unique(first)), np.zeros(len(given), int)
     folds[distinct[np.argsort(given[distinct], kind="stable")]] = np.arange(len(distinct)) % _FOLDS
-    return folds[first]
+    return np.take(folds, first)
 
 
 def _out_of_fold(

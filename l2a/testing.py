@@ -41,6 +41,7 @@ HARD_TEXTS: dict[str, tuple[str, ...]] = {
 }
 _PROTECTED = {"generation.protect": ["parcel", "my card"], "generation.protect_patterns": ["好吃"]}
 _UNKNOWN = re.compile(r"\[UNK\]|<unk>|\ufffd|(?<!\S)##\w|▁|Ġ")
+_SPACE_WITHIN = re.compile("[\u3001-\u9fff，] +[\u3001-\u9fff，]")
 _PER_ROW = 6
 
 
@@ -80,13 +81,13 @@ def _faults(
 ) -> Iterator[str]:
     if checked.writes_anew:
         return
-    old, new = " ".join(parent.text for parent in variant.parents(row)), variant.text
+    old, new = "\n".join(parent.text for parent in variant.parents(row)), variant.text
     if _UNKNOWN.search(new):
         yield "A tokenizer's symbol came through"
     for piece in HARD_TEXTS[row.text]:
         if piece not in new and _bare(piece) in _bare(new):
             yield f"The case, accents or spacing of {piece!r} changed"
-    if " " not in row.text and spans.is_spaceless(row.text) and " " in new and not variant.others:
+    if _SPACE_WITHIN.search(new) and not _SPACE_WITHIN.search(old):
         yield "Spaces were added to a text that has none"
     if not replace(request.guard, negations=False).kept(row.text, new):
         yield "A protected word was lost"

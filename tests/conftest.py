@@ -4,7 +4,7 @@ import csv
 import os
 import random
 
-os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ.setdefault("HF_HUB_OFFLINE", "1")
 
 import pytest
 import torch
@@ -40,6 +40,7 @@ def tiny(models):
         "student.learning_rate": 5e-4,
         "student.samples": 8,
         "mlm.model": models["wordpiece"],
+        "synonym": {"source": "vectors", "model": models["small"], "threshold": -1},
         "generation.pool_size": 400,
         "selection.offered": 32,
     }

@@ -1,6 +1,7 @@
 """`crossover`, `retrieval` and `lm`, and how the pool draws on any generator."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,9 +13,11 @@ from tiny import TOPICS, make_episode
 import l2a
 from l2a import L2AError
 from l2a.data.records import Row
+from l2a.generators.cbert import ConditionalGenerator
 from l2a.generators.crossover import CrossoverGenerator
 from l2a.generators.lm import LanguageModelGenerator
 from l2a.generators.protocol import Request
+from l2a.generators.retrieval import RetrievalGenerator
 from l2a.options import make_job
 
 
@@ -154,3 +157,70 @@ def test_bands_of_the_edit_rate_are_ordered(rows, tiny):
     bands = np.array([c.kind.band for c in proposal.candidates])
     light, medium, heavy = (proposal.features["edit_rate"][bands == b].mean() for b in range(3))
     assert light + 0.08 < medium < heavy - 0.08
+
+
+@pytest.mark.parametrize("most_exact", [10_000, 10])
+def test_a_saved_index_embeds_only_new_texts_and_finds_what_an_exact_search_does(
+    rows, test_rows, tiny, models, tmp_path, monkeypatch, most_exact
+):
+    monkeypatch.setattr("l2a.generators.saved_index._MOST_EXACT", most_exact)
+    monkeypatch.setattr("l2a.generators.saved_index._PROBED_SHARE", 1)
+    embedded, embed = [], RetrievalGenerator._embed
+    monkeypatch.setattr(
+        RetrievalGenerator, "_embed", lambda g, t: embedded.extend(t) or embed(g, t)
+    )
+    texts = [row["text"] for row in test_rows]
+
+    def search(corpus, index=None):
+        embedded.clear()
+        own = {"model": models["small"], "neighbours": 3, "index": index and str(index)}
+        settings = tiny | {"retrieval": own, "data.most_unlabeled": 5}
+        found = l2a.augment(rows[:1], generator="retrieval", unlabeled=corpus, settings=settings)
+        return {new["text"] for new in found}, len(embedded) - 1
+
+    assert search(texts[:50], tmp_path) == search(texts[:50])
+    assert search(texts[:50], tmp_path)[1] == 0
+    assert search(texts[20:], tmp_path) == (search(texts[20:])[0], 10)
+    next(tmp_path.iterdir()).write_bytes(b"damaged")
+    with pytest.raises(L2AError, match="is damaged"):
+        search(texts, tmp_path)
+
+
+def topical_share(made):
+    words = [(word, new["label"]) for new in made for word in new["text"].split()]
+    topical = [
+        word in TOPICS[label] for word, label in words if any(word in t for t in TOPICS.values())
+    ]
+    return np.mean(topical) if topical else 0
+
+
+def test_cbert_learns_to_follow_the_label(rows, tiny, monkeypatch):
+    monkeypatch.setattr("l2a.generators.tuning._LEARNING_RATE", 4e-3)
+    generator = ConditionalGenerator.from_config(make_job(None, tiny, {"cbert.steps": 150}).config)
+    examples = [Row(TOPICS[label][0], label[0].lower()) for label in TOPICS]
+    request = Request([Row("help", row.label) for row in examples], 1, np.random.default_rng(0))
+    generator.learn_from(replace(request, examples=examples))
+    generator.settings = generator.settings.model_copy(update={"temperature": 1e-3})
+    assert generator.generate(request) == [[row.text] for row in examples]
+
+
+def test_the_tuned_lm_writes_texts_of_the_label(rows, tiny, models, monkeypatch):
+    monkeypatch.setattr("l2a.generators.tuning._LEARNING_RATE", 4e-3)
+    lm = {"model": models["llama"], "most_tokens": 8, "steps": 80, "spare": 4, "top_k": 8}
+    settings = tiny | {"lm": lm, "retrieval.model": models["small"]}
+    made = l2a.augment(rows, generator="lm-tuned", per_row=2, settings=settings)
+    assert len(made) > len(rows) and topical_share(made) > 0.7
+    with pytest.raises(L2AError, match="learns from labels"):
+        l2a.augment(["no label"], generator="lm-tuned", settings=settings)
+
+
+def test_a_generator_learns_from_no_row_that_serves_the_reward(rows, tiny):
+    class Learning:
+        def learn_from(self, request):
+            self.seen = request.examples
+
+        def generate(self, request):
+            return numbered(request.texts)
+
+    episode = make_episode(rows, tiny, generator=(generator := Learning()))
+    assert len(generator.seen) == 36 and not set(generator.seen) & set(episode.validation)

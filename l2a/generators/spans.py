@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import regex
 
-_SPACELESS = r"\p{Han}\p{Hiragana}\p{Katakana}"
+_SPACELESS = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 # These scripts have no spaces either, and a single character is no word in them.
 _UNSEGMENTED = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _LETTER = rf"[[\p{{L}}\p{{M}}]--[{_SPACELESS}{_UNSEGMENTED}\ufe0f]]"
@@ -24,9 +24,10 @@ _FREE_ASCII_WORD = re.compile(r"""(?<!\S)[("']{0,3}([A-Za-z]+)(?=[)"'.,;:!?]*+(?
 _ADDRESS = regex.compile(r"(?:https?://|www\.)[^\s，。；！？]+")
 _TOKEN = regex.compile(rf"[{_SPACELESS}]|[^\s{_SPACELESS}]+")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
-_SCRIPT_RUN = regex.compile(r"\p{Han}+|\p{Hiragana}+|\p{Katakana}[\p{Katakana}ー]*")
+_SCRIPT_RUN = regex.compile(r"\p{Han}+|\p{Hiragana}[\p{Hiragana}ー]*|[\p{Katakana}ー]+")
 _LITERAL = regex.compile(
-    rf"{_ADDRESS.pattern}(?<![.,;:!?)])|[\w.+-]++@[\w.-]*\w|\d++(?:[.,:/]\d++)*+|\p{{So}}",
+    rf"{_ADDRESS.pattern}(?<![.,;:!?)])|(?<![\w.+-])[\w.+-]++@[\w.-]*\w|\d++(?:[.,:/]\d++)*+"
+    r"|[\p{So}\p{Cf}]|<[^<>\s]++>|\[\w++\]|\b(?:\p{Lu}\.){2,}|\b\p{L}*\p{Ll}\p{Lu}\p{L}*",
     regex.V1,
 )
 _ABBREVIATION = r"(?<!\b(?:\p{L}|Mrs?|Ms|Dr|Prof|St|vs|No))"
@@ -74,7 +75,7 @@ def sentences(text: str) -> list[Bounds]:
 
 
 def literals(text: str) -> list[str]:
-    """The addresses, numbers and emoji, which a rewording must leave as they are."""
+    """What a rewording must not change: addresses, numbers, emoji, tags and names like iPad."""
     return _LITERAL.findall(text)
 
 

@@ -1,5 +1,6 @@
 """Hugging Face models by name or folder, with clear errors and no remote code."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -120,7 +121,9 @@ def load_translator(name: str, device: Device) -> tuple[Any, Any]:
             " google/flan-t5-base."
         )
     model, _ = load_model(AutoModelForSeq2SeqLM, name, config)
-    return place(model, device, lowered=True), load_tokenizer(name)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")
+        return place(model, device, lowered=True), load_tokenizer(name)
 
 
 def window_of(model: Any, tokenizer: Any) -> int:
