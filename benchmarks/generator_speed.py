@@ -8,6 +8,7 @@ Run nothing else beside it. nlpaug needs NLTK's wordnet, punkt_tab and English t
 import argparse
 import time
 from collections.abc import Callable
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -59,9 +60,15 @@ def theirs(name: str, rows: Records) -> int:
     return sum(len(set(augmenter.augment(text, n=PER_ROW)) - {text}) for text in texts(rows))
 
 
-def rate(make: Callable[..., int], *arguments: Any) -> float:
+def rate(make: Callable[..., int], name: str, rows: Records, *more: Any) -> float:
     start = time.perf_counter()
-    return make(*arguments) / (time.perf_counter() - start)
+    return make(name, rows, *more) / (time.perf_counter() - start)
+
+
+def first_rate(make: Callable[..., int], name: str, rows: Records) -> float:
+    """Once a few rows have had the libraries loaded, and before any cache holds the others."""
+    make(name, rows[:3])
+    return rate(make, name, rows[3:])
 
 
 def main() -> None:
@@ -86,8 +93,8 @@ def main() -> None:
         source, per_class = INPUTS.get(name, ("subj", 1000))
         rows, rates = draw(arguments.data / source, per_class, 0).labelled, []
         for side in (ours, theirs) if name in PEERS else (ours,):
-            # The median leaves out the first call's imports.
-            rates.append(sorted(rate(side, name, rows) for _ in range(3))[1])
+            with get_context("fork").Pool(1) as process:
+                rates.append(process.apply(first_rate, (side, name, rows)))
         ratio = [f"{rates[0] / rates[1]:.1f} times"] if name in PEERS else []
         print_row(name, *(f"{one:,.0f}" for one in rates), *ratio)
 

@@ -142,7 +142,7 @@ def test_the_pi_model_compares_two_passes_with_dropout_under_a_ramp(bench):
     assert not b.network.model.training
     b.network.train()
     torch.manual_seed(1)
-    close(loss, (b.p(TEXTS) - b.p(TEXTS)).square().sum(dim=1).mean() / 2, 1e-7)
+    close(loss, 10 / 2 * (b.p(TEXTS) - b.p(TEXTS)).square().sum(dim=1).mean(), 1e-6)
     assert loss > 1e-5
 
 
@@ -198,7 +198,7 @@ def test_the_mixing_relatives_shape_their_guess_and_mix_it_with_the_labels(bench
         (0.7 * logits + 0.3 * logits[partners]).softmax(1),
         0.7 * targets + 0.3 * targets[partners],
     )
-    unknown = (p - t).square().sum(dim=1) if name == "mixmatch" else kl(t, p)
+    unknown = 10 * (p - t).square().sum(dim=1) if name == "mixmatch" else kl(t, p)
     expected = -0.3 * (t * p.log()).sum(dim=1)[:3].mean() + unknown[3:].mean()
     close(b.method.loss(replace(step, rng=Draws(np.random.PCG64(0)))), expected)
 

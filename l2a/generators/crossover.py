@@ -18,25 +18,25 @@ class CrossoverGenerator:
         return [self._variants(row, request) for row in request.rows]
 
     def _variants(self, row: Row, request: Request) -> list[Variant]:
-        peers, variants = request.draw_peers(row, request.per_row), []
-        guard = request.guard
+        guard, peers = request.guard, request.draw_peers(row, request.per_row)
+        if guard.negations:
+            # A negation that is lost, or joined to other words, may flip the label.
+            peers = (
+                []
+                if count_negations(row.text)
+                else [p for p in peers if not count_negations(p.text)]
+            )
+        starts, variants = {one: spans.word_starts(one.text)[1:] for one in (row, *peers)}, []
         # Spare attempts, since short texts give the same join again.
         for attempt in range(2 * request.per_row if peers else 0):
             peer = peers[attempt % len(peers)]
             first, second = (row, peer) if request.rng.random() < 0.5 else (peer, row)
             share = request.rng.uniform(_LEAST_SHARE, 1 - _LEAST_SHARE)
-            start, end = _cut(first.text, share)[0], _cut(second.text, share)[1]
-            # A negation that is lost, or joined to other words, may flip the label.
-            risky = guard.negations and any(map(count_negations, (row.text, peer.text)))
-            new = start and end and start + end != peer.text
-            if new and not risky and guard.kept(row.text, start + end):
-                variants.append(Variant(start + end, (peer,)))
+            if starts[first] and starts[second]:
+                stop, start = (
+                    starts[one][int(share * len(starts[one]))] for one in (first, second)
+                )
+                text = first.text[:stop] + second.text[start:]
+                if text != peer.text and guard.kept(row.text, text):
+                    variants.append(Variant(text, (peer,)))
         return variants
-
-
-def _cut(text: str, share: float) -> tuple[str, str]:
-    starts = spans.word_starts(text)[1:]
-    if not starts:
-        return "", ""
-    position = starts[int(share * len(starts))]
-    return text[:position], text[position:]

@@ -48,7 +48,7 @@ class SentenceSwap(_Operation):
             variant = edits[0](random)
             return variant if draft.guard.kept(draft.text, variant) else draft.text
 
-        return [unless_parted] if edits else []
+        return [unless_parted] if edits and draft.guard.patterns else edits
 
 
 class SentenceDeletion(_Operation):

@@ -1,5 +1,6 @@
 """What no edit may touch: the user's words and patterns, and negations."""
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Sequence
@@ -23,7 +24,8 @@ _NEGATIONS = frozenset(
     " никогда без".split()
 )
 _SPACELESS_NEGATION = regex.compile("[不没沒无無非未别別勿莫]|な[いく]|なかっ|ません")
-_WORD = regex.compile(r"[nN]['’][tT]\b|(?:(?![nN]['’][tT]\b)\w)+")
+_WORD = re.compile(r"\w+(?:['’]t\b)?")
+_CONTRACTED = ("n't", "n’t")
 
 
 def is_negation(word: str) -> bool:
@@ -36,8 +38,8 @@ def is_negation(word: str) -> bool:
 def count_negations(text: str) -> int:
     """The negations in a text, with those in contractions."""
     words = _WORD.findall(text.lower())
-    spaced = sum(word in _NEGATIONS or word in ("n't", "n’t") for word in words)
-    return spaced + len(_SPACELESS_NEGATION.findall(text))
+    spaced = sum(word in _NEGATIONS or word.endswith(_CONTRACTED) for word in words)
+    return spaced if text.isascii() else spaced + len(_SPACELESS_NEGATION.findall(text))
 
 
 @dataclass(frozen=True)

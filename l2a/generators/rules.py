@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from random import Random
 from typing import TypeVar
 
@@ -19,10 +20,23 @@ class Draft:
 
     def __init__(self, text: str, guard: Guard) -> None:
         self.text, self.guard = text, guard
-        found = spans.words(text)
-        self.places = guard.free(text, found)
-        self.words = [text[start:end] for start, end in self.places]
-        self.length = max(len(found), len(text.split()))
+
+    @cached_property
+    def places(self) -> list[spans.Bounds]:
+        return self.guard.free(self.text, self._all)
+
+    @cached_property
+    def words(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.places]
+
+    @property
+    def length(self) -> int:
+        """In words, with those that may not be edited."""
+        return max(len(self._all), len(self.text.split()))
+
+    @cached_property
+    def _all(self) -> list[spans.Bounds]:
+        return spans.words(self.text)
 
 
 class RuleGenerator(ABC):

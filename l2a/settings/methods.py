@@ -40,6 +40,7 @@ SECTIONS = (
 )
 
 _PLAIN: dict[str, Any] = {
+    "weight": 1.0,
     "target": "clean",
     "perturbation": "generator",
     "views": 0,
@@ -53,16 +54,18 @@ _PLAIN: dict[str, Any] = {
     "ramp": 0.3,
     "decay": 0.95,
 }
-_SQUARED = {"perturbation": "dropout", "distance": "squared"}
+# Squared differences between probabilities are small.
+_SQUARED = {"distance": "squared", "weight": 10.0}
+_NOISY = _SQUARED | {"perturbation": "dropout"}
 _GUESSING = {"views": 2, "temperature": 0.5}
 #: How each consistency method differs from the plain one.
 RELATIVES: dict[str, dict[str, Any]] = {
     "uda": {"temperature": 0.4, "threshold": 0.6, "tsa": "linear", "ramp": 0.0},
-    "pi-model": _SQUARED | {"target": "noisy"},
-    "temporal-ensembling": _SQUARED | {"target": "predictions", "decay": 0.6},
-    "mean-teacher": _SQUARED | {"target": "weights"},
+    "pi-model": _NOISY | {"target": "noisy"},
+    "temporal-ensembling": _NOISY | {"target": "predictions", "decay": 0.6},
+    "mean-teacher": _NOISY | {"target": "weights"},
     "vat": {"perturbation": "adversarial"},
-    "mixmatch": _GUESSING | {"mixing": "words", "distance": "squared"},
+    "mixmatch": _GUESSING | _SQUARED | {"mixing": "words"},
     "remixmatch": _GUESSING | {"mixing": "words", "views": 1, "align": True},
     "fixmatch": {"views": 1, "hard": True, "threshold": 0.95, "ramp": 0.0},
     "mixtext": _GUESSING | {"mixing": "layers", "target": "both"},
@@ -72,8 +75,6 @@ RELATIVES: dict[str, dict[str, Any]] = {
 class ConsistencySettings(Section):
     """What is empty here comes from the method's name."""
 
-    weight: NonNegativeFloat = 1.0
-    """The weight of the consistency loss."""
     ratio: float = Field(default=1.0, gt=0, le=16)
     """Unlabelled texts in a step, for each text of its batch."""
     target: Literal["clean", "both", "noisy", "predictions", "weights"] | None = None
@@ -96,6 +97,8 @@ class ConsistencySettings(Section):
     """Between the guess and the perturbed prediction."""
     tsa: Schedule | None = None
     """The schedule on which labelled rows that are already learnt may count again."""
+    weight: NonNegativeFloat | None = None
+    """The weight of the consistency loss."""
     ramp: Share | None = None
     """The share of the steps over which the weight rises from 0."""
     decay: Annotated[float, Field(ge=0, lt=1)] | None = None

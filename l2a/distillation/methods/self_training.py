@@ -14,6 +14,7 @@ from l2a.distillation.objective import supervised_objective
 from l2a.errors import L2AError
 from l2a.models.interventions import with_dropout
 from l2a.models.network import Network
+from l2a.progress import say
 
 
 class SelfTraining(Method):
@@ -32,6 +33,8 @@ class SelfTraining(Method):
         due = int(step.progress * (self._settings.rounds + 1))
         if due > self.state.get("round", 0):
             self.state |= {"round": due, "rows": self.confident(step.rng)}
+            if not self.state["rows"]:
+                say(f"Self-training round {due}: no text reaches self_training.threshold.")
         if not self.state.get("rows"):
             return None
         rows = RowSampler(self.state["rows"]).draw(len(step.batch.texts), step.rng)
