@@ -20,12 +20,15 @@ from l2a.settings.methods import RELATIVES
 _SAMPLE, _CHARACTERS = 256, 400
 # Short English texts score up to this much higher as some other language.
 _MARGIN = 15
+# Once other texts have shown a language clearly, this much is enough for it.
+_KNOWN_MARGIN = 4
 # From the first share of foreign texts there is a notice, and from the second other models.
 _SOME, _MANY = 0.02, 0.2
-_SAME_AS = {"wuu": "zh", "yue": "zh", "pcm": "en", "zxx": "en"}
-# Only an English or a very large vocabulary has these as single tokens.
+# Medical and legal English passes for Latin.
+_SAME_AS = {"wuu": "zh", "yue": "zh", "pcm": "en", "zxx": "en", "la": "en"}
+# An English vocabulary has the first as single tokens, and needs many for the second.
 _ENGLISH_WORDS = "although thought enough between another whether themselves anything already would"
-_MULTILINGUAL_VOCABULARY = 80_000
+_FOREIGN_WORDS = "porque también werden nicht toujours questo который только"
 
 
 def generator_models(config: Config) -> dict[str, str]:
@@ -48,6 +51,11 @@ def read_fitted(job: Job) -> tuple[Job, Corpus]:
     corpus = read_corpus(job.inputs, job.config)
     job, notices = fit_language(job, corpus.labelled, corpus.unlabeled, corpus.source)
     corpus.notices += notices
+    if corpus.test and not job.config.language and (found := detect(corpus.test))[1] >= _MANY:
+        corpus.notices.append(
+            f"The test rows are in {found[0]!r} and the others in English. For models that know"
+            " both, pass --preset multilingual."
+        )
     return job, corpus
 
 
@@ -69,11 +77,13 @@ def fit_language(
     if share < _MANY:
         noted = share >= _SOME and any(map(_english_only, models.values()))
         notice = (
-            f"{share:.0%} of the texts seem not to be English, but such as {language!r}, and the"
-            " models know only English. For others, pass --preset multilingual."
+            f"{share:.0%} of the texts seem to be in another language than English, such as"
+            f" {language!r}. For models that know it, pass --preset multilingual."
         )
         return job, [notice] if noted else []
-    defaults = {k: v for k, v in preset_settings(preset).items() if k not in job.chosen}
+    general = preset_settings("multilingual")
+    settled = job.chosen | {name for name, model in models.items() if model == general.get(name)}
+    defaults = {k: v for k, v in preset_settings(preset).items() if k not in settled}
     fitted = make_job(None, config.model_dump(), settings=defaults | {"language": language}).config
     for setting, model in models.items():
         if setting in job.chosen and _english_only(model):
@@ -83,26 +93,37 @@ def fit_language(
                 " that knows the language. To keep it anyway, pass --set language=en."
             )
     changed = used(fitted) != models
-    notice = f"The texts are in {language!r}, so the models are those of --preset {preset}."
+    notice = (
+        f"The texts are in {language!r}, so the models are those of --preset {preset}. For the"
+        " English ones, pass --set language=en."
+    )
     return replace(job, config=fitted), [notice] if changed else []
 
 
 def detect(rows: Sequence[Row]) -> tuple[str, float]:
     """The commonest language besides English, and the share of the rows that is not English."""
     texts = [row.text[:_CHARACTERS] for row in at_most(rows, _SAMPLE, generator_for(0, "language"))]
-    foreign = [text for text in texts if _language_of(text) != "en"]
-    if len(foreign) < _MANY * len(texts):
-        # Texts of a word or two show their language only together.
-        whole = _language_of(" ".join(texts))
-        if whole != "en" and _language_of(" ".join(Counter(texts) - Counter(foreign))) != "en":
-            return whole, 1.0
-    return _language_of(" ".join(foreign)) if foreign else "en", len(foreign) / len(texts)
+    if clear := [text for text in texts if _language_of(text) != "en"]:
+        language = _language_of(" ".join(clear))
+        margins = (scores[language] - scores["en"] for scores in map(_scores, texts))
+        likely = sum(margin > _KNOWN_MARGIN for margin in margins) if len(clear) > 1 else 0
+        share = max(len(clear), likely) / len(texts)
+    else:
+        language, share = "en", 0
+    # Texts of a word or two show their language only together.
+    if share < _MANY and (rest := _language_of(" ".join(Counter(texts) - Counter(clear)))) != "en":
+        return rest, 1.0
+    return language, share
+
+
+def _scores(text: str) -> dict[str, float]:
+    return dict(_identifier().rank(text))
 
 
 def _language_of(text: str) -> str:
-    scores = dict(_identifier().rank(text))
+    scores = _scores(text)
     best = max(scores, key=scores.__getitem__)
-    return _SAME_AS.get(best, str(best)) if scores[best] - scores["en"] > _MARGIN else "en"
+    return _SAME_AS.get(best, best) if scores[best] - scores["en"] > _MARGIN else "en"
 
 
 @cache
@@ -121,4 +142,5 @@ def _english_only(model: str) -> bool:
     tokenizer = load_tokenizer(model, padded=False)
     tokens = tokenizer.encode(f" {_ENGLISH_WORDS}", add_special_tokens=False)
     whole = len(tokens) == len(_ENGLISH_WORDS.split()) and tokenizer.unk_token_id not in tokens
-    return whole and len(tokenizer) < _MULTILINGUAL_VOCABULARY
+    foreign = tokenizer.encode(f" {_FOREIGN_WORDS}", add_special_tokens=False)
+    return whole and len(foreign) > 1.5 * len(_FOREIGN_WORDS.split())

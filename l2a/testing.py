@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from difflib import get_close_matches
 from typing import Any
 
 from l2a.data.records import Row
@@ -42,6 +43,7 @@ HARD_TEXTS: dict[str, tuple[str, ...]] = {
 _PROTECTED = {"generation.protect": ["parcel", "my card"], "generation.protect_patterns": ["好吃"]}
 _UNKNOWN = re.compile(r"\[UNK\]|<unk>|\ufffd|(?<!\S)##\w|▁|Ġ")
 _SPACE_WITHIN = re.compile("[\u3001-\u9fff，] +[\u3001-\u9fff，]")
+_EXACT = re.compile(r"\d|@|://")
 _PER_ROW = 6
 
 
@@ -84,9 +86,12 @@ def _faults(
     old, new = "\n".join(parent.text for parent in variant.parents(row)), variant.text
     if _UNKNOWN.search(new):
         yield "A tokenizer's symbol came through"
+    added = set(new.split()) - set(old.split())
     for piece in HARD_TEXTS[row.text]:
         if piece not in new and _bare(piece) in _bare(new):
             yield f"The case, accents or spacing of {piece!r} changed"
+        elif piece not in new and _EXACT.search(piece) and get_close_matches(piece, added, 1, 0.8):
+            yield f"The number or address {piece!r} was respelt"
     if _SPACE_WITHIN.search(new) and not _SPACE_WITHIN.search(old):
         yield "Spaces were added to a text that has none"
     if not replace(request.guard, negations=False).kept(row.text, new):

@@ -59,6 +59,7 @@ FAULTS = [
     (each(lambda text: f"{text} {next(counter)}"), "same seed"),
     (each(lambda text: text), "no variant"),
     (each(lambda text: text + 1 / len(text.split()[1:]) * ""), "TypeError on row train:0"),
+    (each(lambda text: text.replace("shop.", "shp.")), "was respelt"),
     (Unguarded("not "), "negation"),
     (Unguarded("parcel"), "protected word"),
 ]

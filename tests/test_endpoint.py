@@ -61,6 +61,8 @@ def test_rate_limits_and_empty_replies_are_tried_again(server):
     assert (len(server.asked), last["key"], last["model"]) == (6, f"Bearer {KEY}", "m")
     assert '"delivery"' in last["messages"][0]["content"]
     assert written(server, "<think>hm</think>Texts:\none\ntwo") == ["one", "two"]
+    chatty = "Sure! Here are some.\none\nLet me know if you need more!"
+    assert written(server, "I'm sorry, but I can't help with that.", chatty) == ["one"]
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,11 @@ def test_retrieval_finds_near_texts_and_gives_them_no_label(rows, test_rows, tin
     found = l2a.augment(rows, generator="retrieval", unlabeled=list(topic), settings=settings)
     assert len(found) > 20 and {row["label"] for row in found} == {None}
     assert np.mean([topic[row["text"]] == rows[row["parent"]]["label"] for row in found]) > 0.7
+    nearest = settings | {"retrieval.neighbours": 1}, settings | {"retrieval.neighbours": 9}
+    options = {"generator": "retrieval", "unlabeled": list(topic), "per_row": 1}
+    assert l2a.augment(rows, settings=nearest[0], **options) == l2a.augment(
+        rows, settings=nearest[1], **options
+    )
     strict = settings | {"retrieval.threshold": 1}
     assert not l2a.augment(rows, generator="retrieval", unlabeled=["zq xv"], settings=strict)
     with pytest.raises(L2AError, match="needs texts to search"):

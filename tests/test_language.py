@@ -1,10 +1,12 @@
+import string
+
 import pytest
 import transformers as hf
 
 import l2a
 from l2a import L2AError
 from l2a.data.records import Row
-from l2a.language import detect, fit_language
+from l2a.language import detect, fit_language, read_fitted
 from l2a.options import make_job
 
 ENGLISH = ["where is my parcel", "thanks", "ok", "play Despacito by Luis Fonsi", "refund please"]
@@ -19,6 +21,7 @@ def rows_of(texts):
 @pytest.fixture(scope="module")
 def english_model(tmp_path_factory):
     words = "although thought enough between another whether themselves anything already would"
+    words += " " + " ".join(f"{c} ##{c}" for c in string.ascii_lowercase)
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *words.split()]
     folder = tmp_path_factory.mktemp("english")
     hf.BertTokenizer(vocab={piece: n for n, piece in enumerate(pieces)}).save_pretrained(folder)
@@ -31,6 +34,8 @@ def english_model(tmp_path_factory):
     [
         (ENGLISH, ("en", 0)),
         (SPANISH, ("es", 1)),
+        (["acute sinusitis", "otitis media", "diabetes mellitus", "angina pectoris"], ("en", 0)),
+        ([*SPANISH, "no funciona", "quiero cancelar", *ENGLISH[:3] * 4], ("es", 0.25)),
         (CHINESE + ENGLISH[:2], ("zh", 0.5)),
         (["この店のラーメンは美味しい"], ("ja", 1)),
         (["0800 555 0199", "???", "🙂"], ("en", 0)),
@@ -81,3 +86,18 @@ def test_a_few_foreign_texts_get_a_notice(english_model):
     job = make_job(None, teacher=english_model)
     same, (notice,) = fit_language(job, rows_of(ENGLISH * 4 + CHINESE))
     assert same is job and notice.startswith("9% of the texts")
+
+
+def test_a_preset_that_knows_the_language_stays():
+    job = make_job(None, preset="multilingual")
+    fitted, notices = fit_language(job, rows_of(CHINESE))
+    assert fitted.config.mlm == job.config.mlm and not notices
+
+
+def test_test_rows_get_a_notice_and_choose_no_model(rows):
+    job, corpus = read_fitted(
+        make_job(rows, test=[{"text": t, "label": "log in"} for t in CHINESE])
+    )
+    assert (
+        job.config.teacher == l2a.Config().teacher and "test rows are in 'zh'" in corpus.notices[-1]
+    )

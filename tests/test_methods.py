@@ -50,6 +50,10 @@ def whispering(texts):
     return [[f"please {text}"] for text in texts]
 
 
+def mute(texts):
+    return [[] for _ in texts]
+
+
 class Bench:
     """One method on a tiny network, with a batch of three labelled rows."""
 
@@ -372,6 +376,8 @@ def test_a_reset_restores_the_methods_state(rows, test_rows, tiny):
         ),
         ({"student.methods": ["tmix"], "student.model": "albert"}, "no separate layers"),
         ({"student.methods": ["vat"], "consistency.mixing": "words"}, "cannot mix"),
+        ({"student.methods": ["uda"], "consistency.generator": "crossover"}, "edits of one text"),
+        ({"student.methods": ["uda"], "consistency.generator": "test_methods:mute"}, "no variant"),
         ({"student.methods": ["udaa"]}, "'uda'"),
     ],
 )

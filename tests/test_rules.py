@@ -86,6 +86,8 @@ def test_negations_are_protected_only_where_labels_are_inherited_and_unless_swit
         ("it isn’t, and I CAN'T", 2),
         ("does n't", 1),
         ("note a knot", 0),
+        ("非常特别好吃", 0),
+        ("nessuna risposta", 1),
         ("不好，没来", 2),
         ("高くない", 1),
     ],
@@ -139,12 +141,12 @@ def test_sentences_are_split_at_their_ends_and_not_at_abbreviations():
     ("text", "expected"),
     [
         ("服务态度很好", ["服务态度", "很", "好"]),
-        ("東京でラーメンを食べた", ["東京", "で", "ラーメン", "を", "食", "べた"]),
+        ("東京でラーメンを食べた", ["東京", "ラーメン"]),
     ],
 )
 def test_text_without_spaces_is_edited_by_words(text, expected):
     assert [text[a:b] for a, b in spans.words(text)] == expected
-    shorter = {"".join(expected[:at] + expected[at + 1 :]) for at in range(len(expected))}
+    shorter = {text.replace(word, "") for word in expected}
     assert set(vary(text, "delete", 99, **{"eda.rate": 0})) == shorter
     assert not any(" " in new for name in ("swap", "aeda") for new in vary(text, name))
 
@@ -241,3 +243,20 @@ def test_without_wordnet_auto_takes_vectors_and_wordnet_is_refused(tiny, monkeyp
     assert vary("my parcel is late", "synonym", **tiny, **{"synonym.source": "auto"})
     with pytest.raises(L2AError, match=r"\.\[wordnet\]"):
         vary("my parcel", "synonym", **{"synonym.source": "wordnet"})
+
+
+def test_a_protected_word_must_stay_a_word_of_its_own():
+    guard = Guard.of(GenerationSettings(protect=["gift card"]))
+    assert guard.kept("my Gift\n card", "a Gift\n card!")
+    assert not guard.kept("my Gift\n card", "my card") and not guard.kept(
+        "gift card", "gift cardigan"
+    )
+
+
+def test_no_edit_cuts_an_address_or_another_rows_protected_phrase():
+    rows = ["one my gift card two", "a b c d e", "看 https://例子店很好吃啊", "好，张三@例子.com"]
+    made = l2a.augment(rows, generator=["crossover", "swap"], protect="gift card", per_row=99)
+    for text in (new["text"] for new in made):
+        assert ("gift" in text) == ("card" in text) == ("gift card" in text)
+        assert ("https" in text) == (rows[2][2:] in text) and ("@" in text) == (rows[3][2:] in text)
+    assert len(made) > 10

@@ -58,11 +58,13 @@ class Materials:
     def with_teacher(
         cls, job: Job, corpus: Corpus, supplies: Mapping[Kind, Supply], stopwatch: Stopwatch
     ) -> Self:
+        """Load the teacher, and check that its methods can serve."""
         config, task = job.config, task_of(corpus, job.config)
         if teacher_is_tuned(config):
             network = load_tuned(config, task.labels)
         else:
             network = load_encoder(config.teacher.model, len(task.labels), config)
+            create_methods(method_setup(job, corpus, task), network, config.teacher)
         return cls(corpus, task, Teacher(network, stopwatch), supplies, stopwatch)
 
     def train_teacher(self, job: Job) -> list[dict[str, float]]:

@@ -48,9 +48,9 @@ class CheckedGenerator:
             self._learn = None
         try:
             output = self._call(request)
-        except L2AError:
-            raise
         except Exception as error:
+            if isinstance(error, L2AError) and self.name in ENTRIES:
+                raise
             where = _naming(self._failing(request))
             raise L2AError(
                 f"{self._title} failed with {type(error).__name__} on {where}: {error}"

@@ -1,8 +1,10 @@
 """Crossover: the start of one text, joined to the end of another with the same label."""
 
+from dataclasses import replace
+
 from l2a.data.records import Row
 from l2a.generators import spans
-from l2a.generators.guard import count_negations
+from l2a.generators.guard import Guard, count_negations
 from l2a.generators.protocol import Request, Variant
 
 # Each part keeps at least this share of its text, so that neither parent is merely decorated.
@@ -26,7 +28,7 @@ class CrossoverGenerator:
                 if count_negations(row.text)
                 else [p for p in peers if not count_negations(p.text)]
             )
-        starts, variants = {one: spans.word_starts(one.text)[1:] for one in (row, *peers)}, []
+        starts, variants = {one: _cuts(one.text, guard) for one in (row, *peers)}, []
         # Spare attempts, since short texts give the same join again.
         for attempt in range(2 * request.per_row if peers else 0):
             peer = peers[attempt % len(peers)]
@@ -40,3 +42,9 @@ class CrossoverGenerator:
                 if text != peer.text and guard.kept(row.text, text):
                     variants.append(Variant(text, (peer,)))
         return variants
+
+
+def _cuts(text: str, guard: Guard) -> list[int]:
+    """The starts of words, except those within something protected."""
+    before = [(start - 1, start) for start in spans.word_starts(text)[1:]]
+    return [start for _, start in replace(guard, negations=False).free(text, before)]

@@ -23,6 +23,10 @@ _MOST_A_REQUEST = 25
 _CHARACTERS_A_TOKEN = 5
 _LIST_MARK = regex.compile(r"^(?:[-*•]|\d{1,3}[.)])\s+")
 _QUOTED = regex.compile(r'^["“]([^"“”]*)["”]$')
+_REMARK = regex.compile(
+    r"(?i):$|^(?:sure|certainly|of course)[,!.].* here|^here are |^let me know if|^as an ai"
+    r"|^(?:i['’]m )?sorry, but i can|^i can(?:not|['’]t) (?:help|assist) with"
+)
 _THINKING = regex.compile(r"(?s)<think>.*?(?:</think>|$)")
 
 
@@ -90,7 +94,7 @@ class EndpointGenerator:
         heading = f'These texts have the label "{label}":' if label else "Here are some texts:"
         return (
             f"{heading}\n{examples}\nWrite {count} new and varied texts of the same kind, in the"
-            " same language and style. Put each on a line of its own, and write nothing else."
+            ' same language and style. Start each on a new line with "- ", and write nothing else.'
         )
 
     def _explained(self, error: Exception, key: str) -> str:
@@ -113,5 +117,5 @@ def _texts(choice: Any) -> list[str]:
         lines = lines[:-1]
     listed = [_LIST_MARK.sub("", line) for line in lines if _LIST_MARK.match(line)]
     if len(listed) < min(2, len(lines)):
-        listed = [_LIST_MARK.sub("", line) for line in lines if not line.endswith(":")]
+        listed = [_LIST_MARK.sub("", line) for line in lines if not _REMARK.search(line)]
     return [_QUOTED.sub(r"\1", line) for line in listed if not line.startswith("```")]

@@ -12,18 +12,22 @@ import regex
 
 from l2a.config import GenerationSettings
 from l2a.errors import L2AError
-from l2a.generators.spans import Bounds, phrase_pattern
+from l2a.generators.spans import Bounds, whole_phrases
 
 Place = TypeVar("Place", bound=Bounds)
 _NEGATIONS = frozenset(
     "no not never none nor neither nothing nobody nowhere cannot without hardly barely"
+    " mustnt neednt hadnt keines niemand personne ninguno ningunos nenhuma ninguém nessun nessuna"
+    " nulla ничего никто нельзя"
     " scarcely dont doesnt didnt cant wont isnt arent wasnt werent couldnt wouldnt shouldnt"
     " havent hasnt aint ne pas jamais rien aucun aucune sans nicht nichts nie niemals kein"
     " keine keinen keinem keiner ohne nunca jamás nada nadie ni ningún ninguna tampoco sin"
     " não nem nenhum sem non mai niente nessuno senza niet niets nooit geen zonder не нет ни"
     " никогда без".split()
 )
-_SPACELESS_NEGATION = regex.compile("[不没沒无無非未别別勿莫]|な[いく]|なかっ|ません")
+_SPACELESS_NEGATION = regex.compile(
+    "[不没沒无無勿莫]|非(?!常)|未(?![来來])|(?<![特分区區差])[别別]|な[いく]|なかっ|ません"
+)
 _WORD = re.compile(r"\w+(?:['’]t\b)?")
 _CONTRACTED = ("n't", "n’t")
 
@@ -52,7 +56,7 @@ class Guard:
     @classmethod
     def of(cls, settings: GenerationSettings) -> Self:
         phrases = [phrase.strip() for phrase in settings.protect if phrase.strip()]
-        patterns = [phrase_pattern(phrases)] if phrases else []
+        patterns = [whole_phrases(phrases)] if phrases else []
         for pattern in settings.protect_patterns:
             try:
                 patterns.append(regex.compile(pattern))
@@ -79,7 +83,9 @@ class Guard:
     def kept(self, original: str, variant: str) -> bool:
         """Whether the variant has all the original's protected parts, and as many negations."""
         for pattern in self.patterns:
-            parts = Counter(match[0] for match in pattern.finditer(original))
-            if any(variant.count(part) < count for part, count in parts.items() if part):
+            before, after = (
+                Counter(m[0] for m in pattern.finditer(t) if m[0]) for t in (original, variant)
+            )
+            if before - after:
                 return False
         return not self.negations or count_negations(original) == count_negations(variant)

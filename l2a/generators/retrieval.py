@@ -1,5 +1,6 @@
 """Retrieval: the real texts of a large corpus that lie nearest to each labelled row."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -31,6 +32,7 @@ class RetrievalGenerator:
         sample = [weight.flatten()[:8].tolist() for weight in network.model.parameters()]
         self._model = f"{settings.model} {network.max_length} {sample}"
         self._index: tuple[Sequence[Row], Search] | None = None
+        self._given = Counter[Row]()
 
     @classmethod
     def from_config(cls, config: Config) -> Self:
@@ -47,14 +49,19 @@ class RetrievalGenerator:
             self._index = corpus, self._indexed([row.text for row in corpus])
         count = min(self.settings.neighbours, len(corpus))
         cosines, positions = self._index[1](self._embed(request.texts), count)
-        return [
-            [
-                Variant(corpus[index].text, (corpus[index],))
-                for cosine, index in zip(values, indices, strict=True)
+        found = []
+        for row, values, indices in zip(
+            request.rows, cosines.tolist(), positions.tolist(), strict=True
+        ):
+            near = [
+                corpus[i]
+                for cosine, i in zip(values, indices, strict=True)
                 if cosine >= self.settings.threshold
             ]
-            for values, indices in zip(cosines.tolist(), positions.tolist(), strict=True)
-        ]
+            # The nearest come first, and a row that is asked again gets the next ones.
+            start, self._given[row] = self._given[row], self._given[row] + request.per_row
+            found.append([Variant(one.text, (one,)) for one in near[start : self._given[row]]])
+        return found
 
     def _indexed(self, texts: list[str]) -> Search:
         if folder := self.settings.index:

@@ -21,12 +21,15 @@ _CLOSING = r"(?=[)\"'”’».,;:!?…।،؟]*+(?:\s|$))"
 _FREE_WORD = regex.compile(rf"{_OPENING}{WORD.pattern}{_CLOSING}", regex.V1)
 # The same for ASCII text, several times as fast.
 _FREE_ASCII_WORD = re.compile(r"""(?<!\S)[("']{0,3}([A-Za-z]+)(?=[)"'.,;:!?]*+(?!\S))""", re.ASCII)
-_ADDRESS = regex.compile(r"(?:https?://|www\.)[^\s，。；！？]+")
+_ADDRESS = regex.compile(r"(?<![\w.+-])[\w.+-]++@[\w.-]*\w|(?:https?://|www\.)[^\s，。；！？]+")
 _TOKEN = regex.compile(rf"[{_SPACELESS}]|[^\s{_SPACELESS}]+")
 _KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
-_SCRIPT_RUN = regex.compile(r"\p{Han}+|\p{Hiragana}[\p{Hiragana}ー]*|[\p{Katakana}ー]+")
+# Loanwords, and kanji before a particle or a break. Others are stems, which need their endings.
+_JAPANESE_WORD = regex.compile(
+    r"\p{Katakana}[\p{Katakana}ー]*+|(?<!\p{Han})\p{Han}++(?=[はがをにでとのもへや]|\P{Hiragana}|$)"
+)
 _LITERAL = regex.compile(
-    rf"{_ADDRESS.pattern}(?<![.,;:!?)])|(?<![\w.+-])[\w.+-]++@[\w.-]*\w|\d++(?:[.,:/]\d++)*+"
+    rf"{_ADDRESS.pattern}(?<![.,;:!?)])|\d++(?:[.,:/]\d++)*+"
     r"|[\p{So}\p{Cf}]|<[^<>\s]++>|\[\w++\]|\b(?:\p{Lu}\.){2,}|\b\p{L}*\p{Ll}\p{Lu}\p{L}*",
     regex.V1,
 )
@@ -53,14 +56,17 @@ def free_words(text: str) -> list[Bounds]:
 
 
 def words(text: str) -> list[Bounds]:
-    """The free words, with those of Chinese, and the runs of one script in Japanese."""
+    """The free words, with those of Chinese and the nouns of Japanese."""
     if text.isascii() or not (runs := spaceless_runs(text)):
         return free_words(text)
     from rjieba import cut
 
-    found, split = free_words(text), _SCRIPT_RUN.findall if is_japanese(text) else cut
+    found, japanese = free_words(text), is_japanese(text)
     for position, end in runs:
-        for word in split(text[position:end]):
+        if japanese:
+            found += (match.span() for match in _JAPANESE_WORD.finditer(text, position, end))
+            continue
+        for word in cut(text[position:end]):
             start = text.index(word, position)
             found.append((start, position := start + len(word)))
     return sorted(found)
@@ -79,13 +85,18 @@ def literals(text: str) -> list[str]:
     return _LITERAL.findall(text)
 
 
-def phrase_pattern(phrases: Iterable[str], *, free: bool = False) -> regex.Pattern[str]:
-    """Finds the phrases as whole words in any case. If `free`, only where they stand alone."""
-    inner, spaceless = rf"[\w--[{_SPACELESS}]]", rf"(?=[{_SPACELESS}])|(?<=[{_SPACELESS}])"
-    start = end = rf"(?!{inner})|(?<!{inner})"
-    if free:
-        start, end = f"{_OPENING}|{spaceless}", f"{_CLOSING}|{spaceless}"
-    pattern = rf"(?:{start})\L<phrases>(?:{end})"
+def whole_phrases(phrases: Iterable[str]) -> regex.Pattern[str]:
+    """Finds the phrases as whole words, in any case and with any spacing."""
+    inner = rf"[\w--[{_SPACELESS}]]"
+    edge, longest_first = rf"(?:(?!{inner})|(?<!{inner}))", sorted(phrases, key=len, reverse=True)
+    either = "|".join(r"\s+".join(map(regex.escape, phrase.split())) for phrase in longest_first)
+    return regex.compile(rf"{edge}(?:{either}){edge}", regex.V1 | regex.IGNORECASE)
+
+
+def free_phrases(phrases: Iterable[str]) -> regex.Pattern[str]:
+    """Finds the phrases in any case, where they stand alone as a free word does."""
+    spaceless = rf"(?=[{_SPACELESS}])|(?<=[{_SPACELESS}])"
+    pattern = rf"(?:{_OPENING}|{spaceless})\L<phrases>(?:{_CLOSING}|{spaceless})"
     return regex.compile(pattern, regex.V1 | regex.IGNORECASE, phrases=list(phrases))
 
 
@@ -95,13 +106,16 @@ def is_spaceless(word: str) -> bool:
 
 def word_starts(text: str) -> list[int]:
     """Where each word begins. In Chinese and Japanese, each character counts as one."""
-    return [match.start() for match in _TOKEN.finditer(text)]
+    return [match.start() for match in _TOKEN.finditer(_without_addresses(text, "x"))]
 
 
 def spaceless_runs(text: str) -> list[Span]:
-    """The stretches of Chinese or Japanese outside web addresses."""
-    blanked = _ADDRESS.sub(lambda match: " " * len(match[0]), text)
-    return [Span(*match.span()) for match in SPACELESS_RUN.finditer(blanked)]
+    """The stretches of Chinese or Japanese outside addresses."""
+    return [Span(*match.span()) for match in SPACELESS_RUN.finditer(_without_addresses(text, " "))]
+
+
+def _without_addresses(text: str, filler: str) -> str:
+    return _ADDRESS.sub(lambda match: filler * len(match[0]), text)
 
 
 def replace_spans(text: str, edits: Iterable[tuple[Bounds, str]]) -> str:

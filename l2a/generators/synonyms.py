@@ -78,7 +78,7 @@ class Dictionary(Synonyms):
             raise L2AError(
                 f"{file} holds no synonyms. Write a group on each line, such as: parcel, package"
             )
-        self._pattern = spans.phrase_pattern(self._known, free=True)
+        self._pattern = spans.free_phrases(self._known)
 
     def _places(self, draft: Draft) -> list[Bounds]:
         return draft.guard.free(draft.text, [m.span() for m in self._pattern.finditer(draft.text)])
@@ -123,7 +123,10 @@ def open_synonyms(config: Config) -> Synonyms:
     if settings.dictionary:
         return Dictionary(settings.dictionary)
     if settings.source == "wordnet" and not english:
-        raise L2AError("WordNet is English. Set synonym.source=vectors, or a synonym.dictionary.")
+        raise L2AError(
+            f"WordNet is English, and the language is {config.language!r}. Set"
+            " synonym.source=vectors or a synonym.dictionary, or if that is wrong, language=en."
+        )
     if settings.source != "vectors" and english:
         try:
             return WordNet(settings.most)
