@@ -15,7 +15,7 @@ from typing import Any
 
 from measuring import parser_for, print_row
 from selection import TINY
-from splits import draw, texts
+from splits import draw, draw_skewed, texts
 
 import l2a
 from l2a.options import preset_settings
@@ -41,17 +41,12 @@ class Checks:
 
     def skew(self) -> None:
         for seed in self._seeds:
-            split = draw(self._data / "tweet_offensive", 200, seed)
-            rare = min(
-                {row["label"] for row in split.test}, key=[r["label"] for r in split.test].count
-            )
-            rows = [row for row in split.labelled if row["label"] != rare]
-            rows += [row for row in split.labelled if row["label"] == rare][:20]
+            rows, _, test = draw_skewed(self._data / "tweet_offensive", seed)
             for arm, settings in {
                 "default": {},
                 "unweighted": preset_settings("unweighted"),
             }.items():
-                self._train(f"skew {arm}", "macro_f1", seed, rows, split.test, settings)
+                self._train(f"skew {arm}", "macro_f1", seed, rows, test, settings)
 
     def chinese(self) -> None:
         for seed in self._seeds:

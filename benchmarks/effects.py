@@ -7,7 +7,6 @@ Each set has one teacher and three paired seeds. Finished arms are not run again
 
 import json
 import shutil
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import Any, get_args
 import numpy as np
 from measuring import parser_for, print_row
 from selection import TINY
-from splits import Split, draw, labels, texts
+from splits import Split, draw, draw_skewed, labels, texts
 
 import l2a
 from l2a.data.corpus import read_corpus
@@ -40,6 +39,16 @@ GENERATORS = (
 MIXED = {"generation": {"parents": ["train"], "real": ["unlabeled"], "pool_size": 1600}}
 ALONE = {"learning_rate": 4e-4}
 METHODS = {"none": {}} | {name: {"methods": [name]} for name in get_args(MethodName)}
+SKEWED = ["tweet_offensive", "chemprot"]
+_PLAIN = {"sampling": "natural", "class_weights": 0}
+SKEW = {
+    "unweighted": _PLAIN,
+    "focal": _PLAIN | {"methods": ["focal"]},
+    "class weights": {"sampling": "natural"},
+    "over-sampling": {"class_weights": 0},
+    "under-sampling and class weights": {"sampling": "under"},
+    "over-sampling and class weights": {},
+}
 
 
 def unchanged(texts: list[str]) -> list[list[str]]:
@@ -47,8 +56,23 @@ def unchanged(texts: list[str]) -> list[list[str]]:
     return [[f"{text} ."] for text in texts]
 
 
+def on_labels(split: Split, recipe: dict[str, Any], seed: int, **inputs: Any) -> dict[str, float]:
+    """The scores of the tiny encoder under the baseline's recipe."""
+    job = make_job(
+        split.labelled, SHARED, seed=seed, settings={"baseline": ALONE | recipe}, **inputs
+    )
+    config, corpus = job.config, read_corpus(job.inputs, job.config)
+    setup = method_setup(job, corpus, task := task_of(corpus, config))
+    network, rng = (
+        load_encoder(config.student.model, len(task.labels), config),
+        np.random.default_rng(seed),
+    )
+    train_on_labels("baseline", network, setup, config.baseline, corpus.train, rng)
+    return task.metrics(task.decode(network.infer(texts(split.test)).logits), labels(split.test))
+
+
 class Effects:
-    """Each public method is a part, which gives each arm's way to its accuracy by seed."""
+    """Each public method is a part, which gives for each arm a function to its scores by seed."""
 
     def __init__(self, data: Path, out: Path) -> None:
         self._data, self._out = data, out
@@ -76,9 +100,32 @@ class Effects:
         """With no teacher, which is how the teacher itself is trained."""
 
         def run(settings: dict[str, Any], name: str) -> list[float]:
-            return [self._on_labels(name, settings, seed)[0] for seed in range(SEEDS)]
+            split, further = self._split(name), self._further(name)
+            return [
+                on_labels(split, settings, seed, **further)["accuracy"] for seed in range(SEEDS)
+            ]
 
         return {arm: partial(run, settings) for arm, settings in METHODS.items()}
+
+    def skew(self) -> dict[str, Callable[[str], list[float]]]:
+        """Macro-F1 with no teacher, on the sets in `SKEWED`, with a new split for each seed."""
+
+        def run(settings: dict[str, Any], name: str) -> list[float]:
+            splits = (draw_skewed(self._data / name, seed) for seed in range(SEEDS))
+            return [on_labels(split, settings, s)["macro_f1"] for s, split in enumerate(splits)]
+
+        return {arm: partial(run, settings) for arm, settings in SKEW.items()}
+
+    def cost(self) -> None:
+        """Prints each method's time for 100 student steps. Run nothing else beside it."""
+        split, name = self._split("clinc150"), "clinc150"
+        arms = {arm: {"student": recipe | {"steps": 100}} for arm, recipe in METHODS.items()}
+        options = {"test": split.test[:10], "teacher": self._teacher(name), **self._further(name)}
+        options |= {"settings": SHARED | MIXED, "out": self._out / f"mixed-{name}"}
+        result = l2a.compare(split.labelled, arms=arms, seeds=1, points=1, **options)
+        seconds = {arm: result.finals(arm, "student_seconds")[0] for arm in arms}
+        for arm, spent in seconds.items():
+            print_row(arm, f"{spent:.1f} s", f"{spent / seconds['none']:.1f} times")
 
     def _further(self, name: str) -> dict[str, Any]:
         """Unlabelled texts, and as base classes the intents of CLINC150 that neither set uses."""
@@ -86,19 +133,6 @@ class Effects:
         others = draw(self._data / "clinc150", 10, 0).labelled
         source = [row for row in others if row["label"] not in used]
         return {"unlabeled": texts(self._split(name).rest[:600]), "source": source}
-
-    def _on_labels(self, name: str, recipe: dict[str, Any], seed: int) -> tuple[float, float]:
-        """The accuracy of the tiny encoder under the baseline's recipe, and its seconds."""
-        split, settings = self._split(name), SHARED | {"baseline": ALONE | recipe}
-        job = make_job(split.labelled, seed=seed, settings=settings, **self._further(name))
-        config, corpus = job.config, read_corpus(job.inputs, job.config)
-        setup = method_setup(job, corpus, task := task_of(corpus, config))
-        network = load_encoder(config.student.model, len(task.labels), config)
-        start, rng = time.perf_counter(), np.random.default_rng(seed)
-        train_on_labels("baseline", network, setup, config.baseline, corpus.train, rng)
-        seconds = time.perf_counter() - start
-        predicted = task.decode(network.infer(texts(split.test)).logits)
-        return task.metrics(predicted, labels(split.test))["accuracy"], seconds
 
     def _split(self, name: str) -> Split:
         per_class, classes = SETS[name]
@@ -142,10 +176,12 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     arguments = parser.parse_args()
     for part in arguments.parts:
-        print_row(part, *arguments.sets, "gain")
+        sets = SKEWED if part == "skew" else arguments.sets
+        arms = getattr(Effects(arguments.data, arguments.out), part)() or {}
+        print_row(part, *sets, "gain")
         control, folder = None, arguments.out / part
-        for arm, run in getattr(Effects(arguments.data, arguments.out), part)().items():
-            found = [scores(run, name, folder / f"{name} {arm}.json") for name in arguments.sets]
+        for arm, run in arms.items():
+            found = [scores(run, name, folder / f"{name} {arm}.json") for name in sets]
             points = 100 * np.array(found)
             control = points if control is None else control
             gain, margin = mean_and_margin((points - control).mean(axis=0))

@@ -32,6 +32,16 @@ def draw(data: Path, per_class: int, seed: int, classes: int | None = None) -> S
     return Split([row for few in by_label.values() for row in few], rest, test)
 
 
+def draw_skewed(data: Path, seed: int) -> Split:
+    """220 labelled rows: two classes at 10 to 1, or more in their own shares."""
+    firsts, rest, test = draw(data, 1, seed)
+    if len(firsts) > 2:
+        return Split(firsts + rest[: 220 - len(firsts)], [], test)
+    rare, usual = sorted(labels(firsts), key=labels(rest).count)
+    rows = [[row for row in rest if row["label"] == label] for label in (usual, rare)]
+    return Split(rows[0][:200] + rows[1][:20], [], test)
+
+
 def texts(records: Records) -> list[str]:
     return [record["text"] for record in records]
 
