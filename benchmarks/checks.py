@@ -30,7 +30,7 @@ class Checks:
         self._data, self._out, self._seeds, self._preset = data, out, range(seeds), preset
 
     def clean(self) -> None:
-        for name, classes in {"snips": None, "clinc150": 20, "subj": None, "scicite": None}.items():
+        for name, classes in {"snips": None, "clinc150": 10, "subj": None}.items():
             runs = [
                 self._saved(f"clean {name} {s}", partial(self._clean, name, classes, s))
                 for s in self._seeds

@@ -37,6 +37,12 @@ GENERATORS = (
     " lm-tuned backtranslation"
 ).split()
 MIXED = {"generation": {"parents": ["train"], "real": ["unlabeled"], "pool_size": 1600}}
+LARGER = {
+    "student.model": l2a.Config().student.model,
+    "student.steps": 100,
+    "student.learning_rate": l2a.Config().student.learning_rate,
+    "generation.pool_size": 1500,
+}
 ALONE = {"learning_rate": 4e-4}
 METHODS = {"none": {}} | {name: {"methods": [name]} for name in get_args(MethodName)}
 SKEWED = ["tweet_offensive", "chemprot"]
@@ -44,10 +50,10 @@ _PLAIN = {"sampling": "natural", "class_weights": 0}
 SKEW = {
     "unweighted": _PLAIN,
     "focal": _PLAIN | {"methods": ["focal"]},
-    "class weights": {"sampling": "natural"},
-    "over-sampling": {"class_weights": 0},
+    "class weights, the default": {},
+    "over-sampling": {"sampling": "over", "class_weights": 0},
     "under-sampling and class weights": {"sampling": "under"},
-    "over-sampling and class weights": {},
+    "over-sampling and class weights": {"sampling": "over"},
 }
 
 
@@ -87,6 +93,18 @@ class Effects:
         arms |= {mix: partial(run, mix.split("+"), {}) for mix in GENERATORS}
         return arms | {
             "synonym, from vectors": partial(run, "synonym", {"synonym.source": "vectors"})
+        }
+
+    def mixes(self) -> dict[str, Callable[[str], list[float]]]:
+        """The best generator for the tiny student, tried with the default one."""
+
+        def run(generators: list[str], name: str) -> list[float]:
+            arm = {"generation.generators": generators}
+            return self._distil(name, "larger", LARGER, arm, generator=["mlm", "crossover", "lm"])
+
+        return {
+            "+".join(mix): partial(run, mix)
+            for mix in (["mlm", "crossover"], ["mlm", "crossover", "lm"])
         }
 
     def student(self) -> dict[str, Callable[[str], list[float]]]:

@@ -10,7 +10,7 @@ from l2a.settings.methods import MethodName
 from l2a.settings.section import Section, Share
 
 Pooling = Literal["mean", "first"]
-Sampling = Literal["over", "under", "natural"]
+Sampling = Literal["auto", "over", "under", "natural"]
 Algorithm = Literal["ppo", "a2c", "dqn", "reinforce"]
 
 
@@ -54,10 +54,10 @@ class Recipe(Section):
     """Whether dropout is on in training."""
     methods: list[MethodName] = []
     """[Training methods](methods.md) to add, such as `[uda, fgm]`."""
-    sampling: Sampling = "over"
-    """`over` draws all classes equally often, `under` from equally many rows, `natural` by row."""
+    sampling: Sampling = "auto"
+    """How a batch draws from [skewed classes](methods.md#skewed-classes)."""
     class_weights: Share = 1.0
-    """How far weights even out the classes, in the head's fit and a `natural` batch's loss."""
+    """How far rare classes are made up for, in the head and in a `natural` batch's loss."""
 
 
 class LabelRecipe(Recipe):

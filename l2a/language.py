@@ -83,7 +83,9 @@ def fit_language(
         return job, [notice] if noted else []
     general = preset_settings("multilingual")
     settled = job.chosen | {name for name, model in models.items() if model == general.get(name)}
-    defaults = {k: v for k, v in preset_settings(preset).items() if k not in settled}
+    defaults = preset_settings(
+        preset, settled | ({"student.layers"} if config.student.layers else set())
+    )
     fitted = make_job(None, config.model_dump(), settings=defaults | {"language": language}).config
     for setting, model in models.items():
         if setting in job.chosen and _english_only(model):

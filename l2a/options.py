@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -104,7 +104,7 @@ def make_job(
     for key in given.keys() & {"protect", "protect_patterns"}:
         flags[f"generation.{key}"] = as_list(given[key])
     own = _merged([read_settings(given.get("config", {})), flags, given.get("settings", {})])
-    config = _validate(_merged([*bases, preset_settings(given.get("preset", "default")), own]))
+    config = _validate(_merged([*bases, preset_settings(given.get("preset", "default"), own), own]))
     inputs = {
         origin: getattr(config.data, origin) or given.get(origin) for origin in get_args(Origin)
     }
@@ -184,11 +184,15 @@ def _presets() -> dict[str, dict[str, Any]]:
     return dict(yaml.safe_load((files("l2a") / "presets.yaml").read_bytes()))
 
 
-def preset_settings(name: str) -> dict[str, Any]:
-    """What a preset changes, by dotted name."""
+def preset_settings(name: str, chosen: Collection[str] = ()) -> dict[str, Any]:
+    """What a preset changes, by dotted name, beside the settings that the user has `chosen`."""
     if name not in (presets := _presets()):
         raise L2AError(f"Unknown preset {name!r}. Choose from {listing(presets)}.")
-    return _merged([presets[name]])
+    settings = _merged([presets[name]])
+    # A preset that names a student gives the depth for that one alone.
+    if "student.model" in settings and "student.model" in chosen:
+        settings.pop("student.layers", None)
+    return {key: value for key, value in settings.items() if key not in chosen}
 
 
 def read_settings(config: Config | Mapping[str, Any] | StrPath) -> Mapping[str, Any]:

@@ -55,8 +55,8 @@ unweighted:
 # Text in another language gets the models of these two, in place of any that the user left unset.
 multilingual: &multilingual
   teacher: {model: sentence-transformers/paraphrase-multilingual-mpnet-base-v2}
-  student: &small {model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
-  retrieval: *small
+  student: {model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2, layers: 9}
+  retrieval: &small {model: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2}
   synonym: *small
   mlm: {model: distilbert/distilbert-base-multilingual-cased}
   lm: {model: Qwen/Qwen2.5-0.5B-Instruct}

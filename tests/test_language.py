@@ -101,3 +101,12 @@ def test_test_rows_get_a_notice_and_choose_no_model(rows):
     assert (
         job.config.teacher == l2a.Config().teacher and "test rows are in 'zh'" in corpus.notices[-1]
     )
+
+
+@pytest.mark.parametrize(
+    ("preset", "own", "layers"),
+    [("default", 0, 9), ("compact", 0, 5), ("chinese", 1, None), ("default", 1, None)],
+)
+def test_only_the_presets_own_student_is_cut(models, preset, own, layers):
+    job = make_job(None, preset=preset, student=models["small"] if own else None)
+    assert fit_language(job, rows_of(CHINESE))[0].config.student.layers == layers

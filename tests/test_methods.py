@@ -14,7 +14,7 @@ import l2a
 from l2a import L2AError
 from l2a.data.corpus import read_corpus
 from l2a.data.records import Row
-from l2a.data.sampling import RowSampler
+from l2a.data.sampling import RowSampler, sampling_for
 from l2a.distillation.batch import Batch
 from l2a.distillation.heads import start_head
 from l2a.distillation.learner import Learner
@@ -322,8 +322,8 @@ def test_class_weights_are_those_of_scikit_learn(tiny, rows):
     )
 
 
-@pytest.mark.parametrize(("evenness", "rare"), [(0, 0.1), (1, 0.5)])
-def test_the_head_weighs_classes_evenly_where_rows_tell_nothing(evenness, rare):
+@pytest.mark.parametrize(("evenness", "rare"), [(0, 0.1), (1, 0.9)])
+def test_the_head_evens_classes_out_and_then_favours_the_rare_by_their_odds(evenness, rare):
     task, head = create_task("classification", "ab"), torch.nn.Linear(2, 2)
     task.fit_head(head, torch.ones(20, 2), task.targets("a" * 18 + "bb"), evenness)
     close(head(torch.ones(2)).softmax(0)[1], rare, 0.01)
@@ -340,6 +340,14 @@ def test_resampling(sampling, rare, used):
     drawn = [row for _ in range(300) for row in RowSampler(rows, sampling).draw(8, rng)]
     assert Counter(row.label for row in drawn)["rare"] / len(drawn) == pytest.approx(rare, abs=0.02)
     assert len(set(drawn)) == used
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"), [([10, 10], "over"), ([30, 10], "natural"), ([30] + [3] * 20, "over")]
+)
+def test_few_skewed_classes_are_drawn_as_they_come(sizes, expected):
+    rows = [Row("", str(label)) for label, size in enumerate(sizes) for _ in range(size)]
+    assert sampling_for(rows, "auto") == expected
 
 
 def test_all_methods_combine_for_each_model(rows, test_rows, tiny):

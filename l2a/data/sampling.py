@@ -9,6 +9,9 @@ import numpy as np
 from l2a.data.records import Row
 
 T = TypeVar("T")
+_SKEW = 3
+# With more, a batch of rows as they come would hold few like pairs.
+_FEW_CLASSES = 16
 
 
 def by_label(rows: Sequence[Row]) -> dict[str | None, list[Row]]:
@@ -17,6 +20,14 @@ def by_label(rows: Sequence[Row]) -> dict[str | None, list[Row]]:
     for row in rows:
         classes[row.label].append(row)
     return dict(classes)
+
+
+def sampling_for(rows: Sequence[Row], sampling: str) -> str:
+    """Settle `auto`. Drawing a rare class's few rows again and again only has them memorised."""
+    if sampling != "auto":
+        return sampling
+    sizes = [len(alike) for alike in by_label(rows).values()]
+    return "natural" if len(sizes) <= _FEW_CLASSES and max(sizes) >= _SKEW * min(sizes) else "over"
 
 
 class RowSampler:

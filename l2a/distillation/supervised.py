@@ -8,7 +8,7 @@ from torch import Tensor
 from l2a import progress
 from l2a.config import LabelRecipe
 from l2a.data.records import Row
-from l2a.data.sampling import RowSampler, at_most
+from l2a.data.sampling import RowSampler, at_most, sampling_for
 from l2a.distillation.batch import Batch
 from l2a.distillation.heads import fit_head, start_head
 from l2a.distillation.label_names import name_rows
@@ -41,7 +41,8 @@ def train_on_labels(
     """
     task, methods = setup.task, create_methods(setup, network, recipe)
     rows = [*rows, *(name_rows(network, rows) if recipe.label_names else [])]
-    samplers = [RowSampler(part, recipe.sampling) for part in (rows, source) if part]
+    sampling = sampling_for(setup.labelled, recipe.sampling)
+    samplers = [RowSampler(part, sampling) for part in (rows, source) if part]
     share, history = max(2, recipe.batch_size // len(samplers)), []
     with progress.bar(f"Training the {name}", recipe.steps) as advance:
         with (

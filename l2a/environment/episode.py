@@ -11,7 +11,7 @@ from torch import Tensor
 from l2a.config import Config
 from l2a.data.corpus import Corpus
 from l2a.data.records import Row
-from l2a.data.sampling import RowSampler, at_most
+from l2a.data.sampling import RowSampler, at_most, sampling_for
 from l2a.distillation.batch import Batch
 from l2a.distillation.heads import fit_head
 from l2a.distillation.learner import Learner
@@ -230,7 +230,7 @@ class Episode:
         Labelled rows fill a short batch, so every selector gets the same steps of the same size.
         """
         settings, at = self.config.student, self._at
-        sampler = RowSampler(self.rows, settings.sampling)
+        sampler = RowSampler(self.rows, sampling_for(self.corpus.labelled, settings.sampling))
         queue, losses = at.queue + kept, []
         left = (self.rewarded_steps if self.rewarded else at.budget) - at.step
         for step in range(at.step, at.step + min(left, max(1, len(queue) // settings.samples))):

@@ -71,4 +71,8 @@ class Classification(ClassAnswers):
         weight, bias = torch.tensor(fitted.coef_) / size, torch.tensor(fitted.intercept_)
         if len(weight) == 1:
             weight, bias = torch.cat([-weight, weight]) / 2, torch.cat([-bias, bias]) / 2
+        # Tuning has set the rows apart, so weights barely move the boundary, and a rare class's
+        # new texts fall short of it. Each favoured class adds errors, so many share the shift.
+        sizes = targets.sum(dim=0).log().cpu()
+        bias -= evenness * (sizes - sizes.mean()) / (len(sizes) - 1)
         head.load_state_dict({"weight": weight, "bias": bias})

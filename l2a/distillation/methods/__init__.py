@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from l2a.config import Recipe
+from l2a.data.sampling import sampling_for
 from l2a.distillation.methods.adversarial import FGM
 from l2a.distillation.methods.calibration import Calibration
 from l2a.distillation.methods.consistency import Consistency
@@ -34,6 +35,6 @@ def create_methods(setup: Setup, network: Network, recipe: Recipe) -> dict[str, 
     methods: dict[str, Method] = {
         name: _MAKERS[name](setup, network, recipe) for name in recipe.methods
     }
-    if recipe.sampling == "natural" and recipe.class_weights:
+    if sampling_for(setup.labelled, recipe.sampling) == "natural" and recipe.class_weights:
         methods["class-weights"] = ClassWeights(setup, network, recipe)
     return methods
