@@ -264,7 +264,7 @@ def test_the_student_learns_from_kept_samples_what_the_labels_lack(
         texts_of(slice(2), 6),
         unlabeled=texts_of(slice(2, 6), 60),
         test=texts_of(slice(2, 6), 30),
-        generator=lambda texts: [[] for _ in texts],
+        config={"generation.parents": []},
         selector=lambda proposal, episode: [keep] * len(proposal.candidates),
         settings=tiny | {"teacher.model": run.folder / "teacher", "student.steps": 200},
     )

@@ -13,6 +13,7 @@ from tiny import make_episode, make_rows
 import l2a
 from l2a import L2AError
 from l2a.environment.features import BUILT_IN
+from l2a.language import read_fitted
 from l2a.options import make_job
 from l2a.pipeline import _prepare
 from l2a.progress import Stopwatch
@@ -207,7 +208,7 @@ def test_the_shipped_policy_is_small_and_drops_wrong_inherited_labels_with_no_va
         "mlm.edit_rate": [0.1, 0.2],
     }
     job = make_job(rows, tiny, settings=settings)
-    _, assembly = _prepare(job, Stopwatch())
+    _, assembly = _prepare(*read_fitted(job), Stopwatch())
     assert not assembly.corpus.validation
     assembly.materials.train_teacher(job.config)
     episode, outcomes = assembly.episode(0), []
