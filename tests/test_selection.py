@@ -210,7 +210,7 @@ def test_the_shipped_policy_is_small_and_drops_wrong_inherited_labels_with_no_va
     job = make_job(rows, tiny, settings=settings)
     _, assembly = _prepare(*read_fitted(job), Stopwatch())
     assert not assembly.corpus.validation
-    assembly.materials.train_teacher(job.config)
+    assembly.materials.train_teacher(job)
     episode, outcomes = assembly.episode(0), []
     episode.listeners.append(outcomes.append)
     create_selector(job).play(episode)
