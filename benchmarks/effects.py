@@ -18,7 +18,6 @@ from selection import TINY
 from splits import Split, draw, draw_skewed, labels, texts
 
 import l2a
-from l2a.data.corpus import read_corpus
 from l2a.distillation.supervised import train_on_labels
 from l2a.environment.assembly import task_of
 from l2a.environment.method_setup import method_setup
@@ -26,6 +25,7 @@ from l2a.models.encoders import load_encoder
 from l2a.options import make_job
 from l2a.reporting.comparison import mean_and_margin
 from l2a.settings.methods import MethodName
+from l2a.tasks.inputs import read_corpus
 
 #: Labels a class, and classes.
 SETS = {"subj": (30, None), "clinc150": (5, 60)}
@@ -68,7 +68,7 @@ def on_labels(split: Split, recipe: dict[str, Any], seed: int, **inputs: Any) ->
         split.labelled, SHARED, seed=seed, settings={"baseline": ALONE | recipe}, **inputs
     )
     config, corpus = job.config, read_corpus(job.inputs, job.config)
-    setup = method_setup(job, corpus, task := task_of(corpus, config))
+    setup = method_setup(job, corpus, task := task_of(corpus))
     network, rng = (
         load_encoder(config.student.model, len(task.labels), config),
         np.random.default_rng(seed),

@@ -8,23 +8,26 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
-from l2a.data.corpus import Corpus, read_further
-from l2a.data.reading import read_rows
-from l2a.data.records import Row
-from l2a.data.rows import find_columns
+from l2a.data.columns import Columns
+from l2a.data.corpus import Corpus
+from l2a.data.records import Row, sides
 from l2a.data.sampling import by_label
-from l2a.data.tables import Data, read_table
+from l2a.data.tables import Data, Table, read_table
 from l2a.data.writers import beside
 from l2a.errors import L2AError, listing
+from l2a.fitting import fit_task
 from l2a.generators.checked import CheckedGenerator, create_generators
 from l2a.generators.guard import Guard
 from l2a.generators.protocol import Request, Variant
 from l2a.language import fit_language, generator_models, training_models
+from l2a.models.manifest import read_manifest
+from l2a.models.predictor import MANIFEST
 from l2a.options import Job, Options, StrPath, make_job, preset_settings
 from l2a.progress import bar, say, shown
 from l2a.randomness import generator_for
+from l2a.tasks import stored_task
+from l2a.tasks.inputs import read_first, read_further
 
-COLUMNS = ("text", "label", "parent", "generator")
 _PER_ROW, _ROWS_A_CALL = 4, 128
 # Where variants are dropped or a class is to be filled, rows are asked again this often.
 _ROUNDS = 4
@@ -47,7 +50,7 @@ def augment(
     run: StrPath | None = None,
     progress: bool = False,
     **options: Unpack[Options],
-) -> list[dict[str, Any]]:
+) -> "Records":
     """Up to `per_row` new rows for each row, by default 4, shared among the generators.
 
     Each has `text`, `label`, `parent` (the 0-based input row), `generator` and the input's other
@@ -67,9 +70,9 @@ def augment(
     job = make_job(None, preset_settings("gentle" if light else "default"), **options)
     if run:
         job = _with_run(job, Path(run).expanduser())
-    table, settings = read_table(data), job.config.data
-    columns = find_columns(table, settings.text_columns, settings.label_column, need_label=balance)
-    reading = read_rows(table, columns)
+    table = read_table(data)
+    columns, reading = read_first(table, job.config, need_label=balance)
+    job = _for_task(job, columns, judged=judged, light=light)
     further = [
         read_further(texts, origin, columns, list(reading.label_counts), job.config)
         for origin, texts in job.inputs.items()
@@ -93,26 +96,51 @@ def augment(
             examples=rows,
             protected=Guard.of(job.config.generation),
         )
-        maker = _Maker(create_generators(job), request, job.config.seed)
+        maker = _Maker(create_generators(job, columns=columns), request, job.config.seed)
         judge: Callable[[list[Offer]], list[Offer]] = list
         if judged:
             from l2a.selection.judge import Judge
 
-            judge = _judging(
-                Judge(job, Corpus(columns, rows, unlabeled=searched), trained=bool(run)).labels
-            )
+            chosen = Judge(job, Corpus(columns, rows, unlabeled=searched), trained=bool(run))
+            judge, columns = _judging(chosen.labels), replace(columns, form=chosen.form)
         for _ in range(_ROUNDS if judged or balance else 1):
             quota.fill(judge(maker.offers(quota, spare=2 if judged else 1)))
         for notice in maker.barren() + quota.shortfall():
             say(notice)
-    used = {*columns.text, columns.label}
-    names = beside(COLUMNS, (column for column in table.columns if column not in used))
-    records = []
-    for _, row, name, variant, label in sorted(quota.taken, key=lambda offer: offer.row.index):
+    return _records(table, columns, quota.taken)
+
+
+class Records(list[dict[str, Any]]):
+    """The new rows, which know their first columns even if there are none."""
+
+    columns: tuple[str, ...]
+
+
+def _records(table: Table, columns: Columns, taken: Sequence[Offer]) -> Records:
+    records, form, texts = Records(), columns.form, ("text", "text_pair")[: 1 + bool(columns.pair)]
+    records.columns = (*texts, *form.written_as, "parent", "generator")
+    # The input's other ways of writing its text or tags would not fit the new text.
+    stale = {*columns.all_text, columns.label, *(c for c in table.columns if form.restates(c))}
+    names = beside(records.columns, (column for column in table.columns if column not in stale))
+    for _, row, name, variant, label in sorted(taken, key=lambda offer: offer.row.index):
+        new: dict[str, Any] = dict(zip(texts, sides(variant.text), strict=False))
+        new |= form.written(variant.text, label) | {"parent": row.index, "generator": name}
         own = table.records[row.index]
-        new = {"text": variant.text, "label": label, "parent": row.index, "generator": name}
         records.append(new | {names[k]: v for k, v in own.items() if k in names} if names else new)
     return records
+
+
+def _for_task(job: Job, columns: Columns, *, judged: bool, light: bool) -> Job:
+    """A teacher is trained by the task's recipe, and light edits stay light."""
+    fitted = fit_task(job, columns, "gentle") if light else job
+    if light and not judged:
+        return fitted
+    trained = fit_task(job, columns)
+    own = {"generation", "mlm", "mlm_entity"} if light else set()
+    config = trained.config.changed(fitted.config.model_dump(include=own))
+    if not judged and "generation.generators" not in job.chosen and columns.pair:
+        config = config.changed({"generation": {"generators": ["mlm"]}})
+    return replace(trained, config=config)
 
 
 def _with_run(job: Job, run: Path) -> Job:
@@ -127,12 +155,16 @@ def _with_run(job: Job, run: Path) -> Job:
     settings: dict[str, Any] = {name: run / part for name, part in parts.items()}
     if "selection.selector" in job.chosen:
         del settings["selection.selector"]
+    stored = read_manifest(run / "student" / MANIFEST, "task")["task"]
+    settings["task"] = stored_task(stored, run)
     return job.varied(settings=settings | {"teacher.retrain": False})
 
 
 def _judging(labels: Callable[..., list[str | None]]) -> Callable[[list[Offer]], list[Offer]]:
     def judge(offers: list[Offer]) -> list[Offer]:
-        given = labels([(o.generator, o.variant.text, o.variant.parents(o.row)) for o in offers])
+        given = labels(
+            [(o.generator, o.variant.text, o.variant.parents(o.row), o.label) for o in offers]
+        )
         return [o._replace(label=label) for o, label in zip(offers, given, strict=True) if label]
 
     return judge
@@ -143,7 +175,7 @@ class _Quota:
 
     def __init__(self, rows: Sequence[Row], per_row: int | None, balance: bool) -> None:
         self.rows, self.taken = rows, list[Offer]()
-        self._sizes = Counter(row.label for row in rows if row.label)
+        self._sizes = Counter(row.label for row in rows if row.group)
         if balance and len(self._sizes) < 2:
             raise L2AError("Balancing needs labelled rows of at least two classes.")
         self._room = {row.index: per_row or len(rows) for row in rows}
@@ -183,6 +215,7 @@ class _Maker:
             for generator in generators
         }
         self._seen, self._asked, self._made = set(request.texts), False, set[str]()
+        self._inherits = request.keep_label
 
     def offers(self, quota: _Quota, spare: int) -> list[Offer]:
         rows, offers = sorted(filter(quota.wanted, quota.rows), key=quota.wanted), list[Offer]()
@@ -203,19 +236,20 @@ class _Maker:
 
     def _for(self, rows: list[Row], count: int) -> Iterator[Offer]:
         outputs = [
-            (generator.name, generator.generate(replace(request, rows=rows, per_row=count)))
+            (generator, generator.generate(replace(request, rows=rows, per_row=count)))
             for generator, request in self._requests.items()
         ]
-        self._made |= {name for name, output in outputs if any(output)}
         for position, row in enumerate(rows):
             # Generators take turns, and a different one starts for each row.
             first, rank = row.index % len(outputs), 0
-            own = [(name, output[position]) for name, output in outputs[first:] + outputs[:first]]
-            for turn in range(count):
-                for name, variants in own:
-                    if turn < len(variants) and (text := variants[turn].text) not in self._seen:
-                        if rank == count:
-                            break
-                        self._seen.add(text)
-                        variant, rank = variants[turn], rank + 1
-                        yield Offer(rank, row, name, variant, variant.parents(row)[0].label)
+            own = [(one, output[position]) for one, output in outputs[first:] + outputs[:first]]
+            turns = ((one, made[t]) for t in range(count) for one, made in own if t < len(made))
+            for generator, variant in turns:
+                label = generator.label_of(row, variant)
+                # With no teacher, an edit whose label cannot be known is of no use.
+                if self._inherits and not label and variant.parents(row)[0].label:
+                    continue
+                self._made.add(generator.name)
+                if rank < count and variant.text not in self._seen:
+                    self._seen.add(variant.text)
+                    yield Offer(rank := rank + 1, row, generator.name, variant, label)

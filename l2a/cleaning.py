@@ -8,9 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
-from l2a.data.reading import read_rows
 from l2a.data.records import Row, folded
-from l2a.data.rows import find_columns
 from l2a.data.tables import Data, read_table
 from l2a.data.writers import beside
 from l2a.errors import L2AError, listing
@@ -20,6 +18,7 @@ from l2a.models.network import Finished
 from l2a.options import Options, make_job
 from l2a.progress import bar, say, shown
 from l2a.randomness import generator_for
+from l2a.tasks.inputs import read_first
 
 COLUMNS = ("row", "text", "label", "suggested_label", "confidence")
 _FOLDS, _REPEATS, _TEXTS_A_CALL = 5, 3, 512
@@ -37,9 +36,12 @@ def clean(
     input's other columns. The teacher's encoder embeds the texts, and is not trained.
     """
     job, table = make_job(None, **options), read_table(data)
-    settings = job.config.data
-    columns = find_columns(table, settings.text_columns, settings.label_column, need_label=True)
-    reading = read_rows(table, columns)
+    columns, reading = read_first(table, job.config, need_label=True)
+    if columns.pair or not columns.form.classes:
+        held = "pairs" if columns.pair else f"labels for {columns.form.task}"
+        raise L2AError(
+            f"Label errors are found in single texts with one class each; {table.name} has {held}."
+        )
     sizes = Counter(label for label, _ in {(r.label, folded(r.text)) for r in reading.labelled})
     rows = [row for row in reading.labelled if sizes[row.label] >= _LEAST_TEXTS]
     if len(labels := sorted({str(row.label) for row in rows})) < 2:

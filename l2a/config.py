@@ -27,6 +27,8 @@ class DataSettings(Section):
     """Rows from another domain, with or without labels."""
     text_columns: list[str] = []
     """The columns to join into the text. Empty looks for a usual name."""
+    pair_column: str | None = None
+    """The column of a pair's second text. Empty looks for the usual names of a pair."""
     label_column: str | None = None
     """The column of labels. Empty looks for a usual name."""
     validation_share: float = Field(default=0.2, gt=0, le=0.5)
@@ -50,6 +52,14 @@ class Recipe(Section):
     """Labelled rows in a step."""
     learning_rate: PositiveFloat = 1.2e-4
     """The peak rate for a model of width 384. Wider models get less, in proportion."""
+    head_learning_rate: PositiveFloat = 1e-3
+    """The peak rate of the last layer."""
+    refit_share: Share = 1.0
+    """The final head blends the trained one with this share of one fitted to all the labels."""
+    label_names: bool = True
+    """Learn each label's name as one more row with that label, if the names are telling."""
+    pairs: Literal["together", "apart"] = "together"
+    """Whether the two texts of a [pair](tasks.md#pairs) attend to each other."""
     dropout: bool = True
     """Whether dropout is on in training."""
     methods: list[MethodName] = []
@@ -69,8 +79,8 @@ class LabelRecipe(Recipe):
     """Train only changes of this rank to the dense layers, which is faster. Empty trains all."""
     frozen_share: float = Field(default=0.25, ge=0, le=0.9)
     """With a rank, the share of the lowest layers that stays as it was."""
-    label_names: bool = True
-    """Learn each label's name as one more row of its class, if the names are telling."""
+    pairwise: NonNegativeFloat = 1.0
+    """Weight of the pairwise loss, beside 0.3 for the task's own."""
 
 
 class TeacherSettings(LabelRecipe):
@@ -84,6 +94,8 @@ class TeacherSettings(LabelRecipe):
     """An encoder to train, or a tuned classifier to use as it is."""
     retrain: bool = False
     """Discard a tuned classifier's head and train its encoder on the labels."""
+    crf: bool = False
+    """For entities, train the teacher with a CRF, whose marginals the student learns."""
     label_map: dict[str, str] = {}
     """Your label to the tuned classifier's, where their names differ."""
 
@@ -111,6 +123,8 @@ class StudentSettings(Recipe):
     """Also train the word embeddings."""
     refit_share: Share = 0.5
     """The final head blends the distilled one with this share of one fitted to all the labels."""
+    label_names: bool = False
+    """Fit the head to each label's name too, if the names are telling."""
     inherit_labels: bool = False
     """The `labels` and `pairwise` losses use a candidate's parent's label, not the teacher's."""
 
@@ -178,8 +192,8 @@ class SelectionSettings(Section):
     """`sample`, `metric`, `shuffled`, `module:Name` or `file.py:Name`."""
     real_bonus: NonNegativeFloat = 0.3
     """What the `sample` reward adds to the rank of a real text of the target domain."""
-    metric: str = "accuracy"
-    """What the `metric` reward measures: a metric of the task, `loss`, or `module:function`."""
+    metric: str | None = None
+    """What the `metric` reward measures, if not the main metric: `loss`, a name or `module:f`."""
     features: list[str] = []
     """Your own observation features, as `module:function` or `file.py:function`."""
     offered: int = Field(default=96, ge=2)
@@ -220,7 +234,7 @@ class Config(Section):
     seed: int = Field(default=0, ge=0)
     """One seed gives one student on one CPU machine."""
     task: str | None = None
-    """The kind of task. Empty infers it. There is one: `classification`."""
+    """`classification`, `multi-label`, `regression` or `entities`. Empty [infers it](tasks.md)."""
     language: str | None = Field(default=None, pattern="^[a-z]{2,3}$")
     """The texts' language as an ISO 639 code. Empty [detects it](languages.md)."""
     device: str = "auto"
@@ -243,6 +257,10 @@ class Config(Section):
     backtranslation: generators.BackTranslationSettings = generators.BackTranslationSettings()
     lm: generators.LanguageModelSettings = generators.LanguageModelSettings()
     retrieval: generators.RetrievalSettings = generators.RetrievalSettings()
+    entity_edits: generators.EntityEditSettings = generators.EntityEditSettings()
+    mlm_entity: generators.EntityMaskingSettings = generators.EntityMaskingSettings()
+    melm: generators.MELMSettings = generators.MELMSettings()
+    code_mix: generators.CodeMixSettings = generators.CodeMixSettings()
     consistency: methods.ConsistencySettings = methods.ConsistencySettings()
     mixup: methods.MixupSettings = methods.MixupSettings()
     smoothing: methods.SmoothingSettings = methods.SmoothingSettings()

@@ -34,6 +34,7 @@ class Options(TypedDict, total=False):
     unlabeled: Data | None
     source: Data | None
     text_column: str | Sequence[str] | None
+    pair_column: str | None
     label_column: str | None
     task: str | None
     teacher: StrPath | None
@@ -67,6 +68,7 @@ class Job:
 
 
 _SETTING_OF = {
+    "pair_column": "data.pair_column",
     "label_column": "data.label_column",
     "task": "task",
     "teacher": "teacher.model",
@@ -103,8 +105,8 @@ def make_job(
         )
     for key in given.keys() & {"protect", "protect_patterns"}:
         flags[f"generation.{key}"] = as_list(given[key])
-    own = _merged([read_settings(given.get("config", {})), flags, given.get("settings", {})])
-    config = _validate(_merged([*bases, preset_settings(given.get("preset", "default"), own), own]))
+    own = merged([read_settings(given.get("config", {})), flags, given.get("settings", {})])
+    config = _validate(merged([*bases, preset_settings(given.get("preset", "default"), own), own]))
     inputs = {
         origin: getattr(config.data, origin) or given.get(origin) for origin in get_args(Origin)
     }
@@ -134,19 +136,19 @@ def all_settings(section: BaseModel, prefix: str = "") -> Iterator[tuple[str, An
             yield f"{prefix}{name}", value, field
 
 
-def _merged(layers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+def merged(layers: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """The layers' settings by dotted name. Later ones win."""
-    return {name: value for layer in layers for name, value in _flatten(layer, _defaults())}
+    return {name: value for layer in layers for name, value in _flatten(layer, default_settings())}
 
 
 @cache
-def _defaults() -> dict[str, Any]:
+def default_settings() -> dict[str, Any]:
     return {name: value for name, value, _ in all_settings(Config())}
 
 
 def _validate(settings: Mapping[str, Any]) -> Config:
     nested: dict[str, Any] = {}
-    for name, value in {**_defaults(), **settings}.items():
+    for name, value in {**default_settings(), **settings}.items():
         section, _, key = name.rpartition(".")
         (nested.setdefault(section, {}) if section else nested)[key] = value
     return validated(Config, nested)
@@ -188,7 +190,7 @@ def preset_settings(name: str, chosen: Collection[str] = ()) -> dict[str, Any]:
     """What a preset changes, by dotted name, beside the settings that the user has `chosen`."""
     if name not in (presets := _presets()):
         raise L2AError(f"Unknown preset {name!r}. Choose from {listing(presets)}.")
-    settings = _merged([presets[name]])
+    settings = merged([presets[name]])
     # A preset that names a student gives the depth for that one alone.
     if "student.model" in settings and "student.model" in chosen:
         settings.pop("student.layers", None)

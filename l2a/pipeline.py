@@ -11,11 +11,11 @@ from l2a.data.records import Row
 from l2a.data.tables import Data
 from l2a.distillation.supervised import train_on_labels
 from l2a.environment.assembly import Assembly, Materials
-from l2a.language import read_fitted
-from l2a.models.encoders import load_small
+from l2a.fitting import read_fitted
+from l2a.models.encoders import load_small, shape_for
 from l2a.models.folding import can_fold, fold
 from l2a.models.manifest import FORMAT_VERSION
-from l2a.models.network import Network, StockClassifier
+from l2a.models.network import MeanPooled, Network
 from l2a.models.student import Student
 from l2a.options import Job, Options, StrPath, make_job
 from l2a.progress import Stopwatch, bar, say, shown
@@ -104,7 +104,7 @@ def _train(
 
     # The held-out rows have given their estimate, so the delivered model may now learn them.
     with stopwatch.stage("final"):
-        if board.distillation_hurt() and isinstance(baseline, StockClassifier):
+        if board.distillation_hurt() and not isinstance(baseline, MeanPooled):
             baseline = _train_baseline(assembly, corpus.labelled + corpus.held_out, Recorder())
             student, delivered = Student(baseline, task, corpus.columns), "baseline"
         elif corpus.held_out:
@@ -136,7 +136,8 @@ def _train(
 def _train_baseline(assembly: Assembly, rows: list[Row], recorder: Recorder) -> Network:
     """The student's encoder, mean-pooled and trained on the labels alone."""
     config, task = assembly.config, assembly.task
-    network = load_small(config, len(task.labels), assembly.corpus.own_texts, "mean")
+    shape = shape_for(task, config.baseline)
+    network = load_small(config, len(task.labels), assembly.corpus.own_texts, shape)
     if rows:
         rng = generator_for(config.seed, "baseline")
         losses = train_on_labels("baseline", network, assembly.setup, config.baseline, rows, rng)

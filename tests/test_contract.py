@@ -10,8 +10,9 @@ from tiny import make_episode
 from l2a.generators.catalogue import ENTRIES
 from l2a.testing import check_generator
 
-# It needs a model that translates, and is checked in test_backtranslation.py.
-OFFLINE = [name for name in ENTRIES if name != "backtranslation"]
+# Back-translation needs a model that translates. It and those for other tasks have their own tests.
+FOR_TEXTS = [name for name, entry in ENTRIES.items() if not entry.home.startswith(("ent", "pairs"))]
+OFFLINE = [name for name in FOR_TEXTS if name != "backtranslation"]
 
 
 @pytest.fixture(scope="module")

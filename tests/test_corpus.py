@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from l2a import Config
-from l2a.data.corpus import read_corpus, split_corpus
+from l2a.data.corpus import split_corpus
 from l2a.data.records import Row
 from l2a.data.sampling import RowSampler
 from l2a.data.splits import set_aside, text_keys
+from l2a.tasks.inputs import read_corpus
 
 
 @given(

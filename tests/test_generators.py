@@ -215,7 +215,7 @@ def test_the_tuned_lm_writes_texts_of_the_label(rows, tiny, models, monkeypatch)
     settings = tiny | {"lm": lm, "retrieval.model": models["small"]}
     made = l2a.augment(rows, generator="lm-tuned", per_row=2, settings=settings)
     assert len(made) > len(rows) and topical_share(made) > 0.7
-    with pytest.raises(L2AError, match="learns from labels"):
+    with pytest.raises(L2AError, match="learns from classes"):
         l2a.augment(["no label"], generator="lm-tuned", settings=settings)
 
 

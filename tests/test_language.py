@@ -5,8 +5,10 @@ import transformers as hf
 
 import l2a
 from l2a import L2AError
+from l2a.data.languages import detect
 from l2a.data.records import Row
-from l2a.language import detect, fit_language, read_fitted
+from l2a.fitting import read_fitted
+from l2a.language import fit_language
 from l2a.options import make_job
 
 ENGLISH = ["where is my parcel", "thanks", "ok", "play Despacito by Luis Fonsi", "refund please"]

@@ -13,7 +13,7 @@ from l2a.distillation.batch import Anchors, Batch
 from l2a.distillation.losses import LabelLoss, LogitLoss, PairwiseLoss
 from l2a.environment.rewards import anchors_of
 from l2a.models.network import Outputs
-from l2a.tasks.classification import Classification
+from l2a.tasks.classification.task import Classification
 
 TASK = Classification(["a", "b"])
 NAMES = ["logits", "pairwise", "embedding", "hidden", "attention"]

@@ -12,7 +12,6 @@ from tiny import make_episode
 
 import l2a
 from l2a import L2AError
-from l2a.data.corpus import read_corpus
 from l2a.data.records import Row
 from l2a.data.sampling import RowSampler, sampling_for
 from l2a.distillation.batch import Batch
@@ -32,6 +31,7 @@ from l2a.models.network import Outputs
 from l2a.options import make_job
 from l2a.settings.methods import CalibrationSettings, MethodName
 from l2a.tasks import create_task
+from l2a.tasks.inputs import read_corpus
 
 TEXTS = ["help with my parcel today", "the invoice is late again please help", "card"]
 
@@ -62,7 +62,7 @@ class Bench:
         base = {"student.methods": [name] if name else [], "consistency": own}
         job = make_job(rows, tiny, base, unlabeled=unlabeled or None, settings=settings)
         config, corpus = job.config, read_corpus(job.inputs, job.config)
-        self.task = task_of(corpus, config)
+        self.task = task_of(corpus)
         self.network = load_encoder(model or config.student.model, 3, config)
         start_head(self.network, self.task, corpus.train)
         methods = create_methods(method_setup(job, corpus, self.task), self.network, config.student)

@@ -155,7 +155,7 @@ def test_a_tuned_teacher_is_used_as_it_is_with_labels_matched_by_name(tuned, row
     model, folder = tuned
     result = l2a.distill(rows, out=tmp_path / "run", settings=tiny | {"teacher.model": folder})
     config = make_job(None, teacher=result.folder / "teacher", settings={"device": "cpu"}).config
-    network = load_tuned(config, result.student.labels)
+    network = load_tuned(config, result.student.task)
     expected = model(**network.tokenizer(["late parcel"], return_tensors="pt")).logits[:, [2, 3, 0]]
     assert torch.allclose(network.final_logits(["late parcel"]), expected, atol=1e-5)
 

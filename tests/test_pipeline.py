@@ -16,6 +16,7 @@ from l2a.distillation.learner import Learner
 from l2a.models.encoders import load_student
 from l2a.models.folding import fold
 from l2a.options import make_job
+from l2a.tasks import create_task
 
 
 @pytest.fixture
@@ -189,7 +190,11 @@ def test_the_compact_preset_fits_the_default_student_into_15_million_parameters(
     transformers.BertModel(transformers.BertConfig(**shape)).save_pretrained(tmp_path)
     transformers.AutoTokenizer.from_pretrained(models["wordpiece"]).save_pretrained(tmp_path)
     config = make_job(None, preset="compact", student=tmp_path).config
-    student = fold(load_student(config, 77, [row["text"] for row in rows]))
+    student = fold(
+        load_student(
+            config, create_task("classification", range(77)), [row["text"] for row in rows]
+        )
+    )
     assert 14e6 < student.size < 15e6
 
 

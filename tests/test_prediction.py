@@ -9,7 +9,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 from l2a import L2AError
-from l2a.data.rows import Columns
+from l2a.data.columns import Columns
 from l2a.models.predictor import Predictor
 from l2a.tasks import create_answers
 
@@ -28,7 +28,7 @@ class Stated(Predictor):
 @pytest.fixture
 def stated(monkeypatch):
     monkeypatch.setattr("l2a.serving.opening.load", lambda _: Stated())
-    monkeypatch.setattr("l2a.models.predictor._TEXTS_AT_ONCE", 2)
+    monkeypatch.setattr("l2a.models.grouping._TEXTS_AT_ONCE", 2)
 
 
 def test_a_threshold_abstains_and_evaluate_counts_the_rest():
@@ -63,9 +63,9 @@ def test_predict_gives_probabilities_and_keeps_rows_in_line(cli, stated):
 
 
 def test_a_bad_last_line_is_found_before_any_answer(cli, stated):
-    Path("in.jsonl").write_text('{"text": "0.2"}\n' * 9 + '{"text": ["a"]}\n')
+    Path("in.jsonl").write_text('{"text": "0.2"}\n' * 9 + '{"text": {"a": 1}}\n')
     code, out, err = cli("predict", "run", "--input", "in.jsonl")
-    assert (code, out) == (2, "") and "row 10" in err
+    assert (code, out) == (2, "") and "line 10" in err
 
 
 @pytest.mark.parametrize("command", ["predict run --output out.csv --input", "evaluate run"])

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from l2a import L2AError
+from l2a.data.columns import find_columns
 from l2a.data.reading import read_rows
-from l2a.data.rows import find_columns
 from l2a.data.tables import read_table, scan_table
 from l2a.data.writers import write_records
 
@@ -118,7 +118,7 @@ def test_labels_that_are_typed_differently_are_one_class():
         ("a.csv", "text,label,text\na,b,c\n", "more than one column named 'text'"),
         ("a.csv", "text,intent,category\na,b,c\n", "Choose with --label-column"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2"),
-        ("a.jsonl", '{"text": "a", "label": ["x"]}', "row 1: 'label' holds a list"),
+        ("a.jsonl", '{"text": "a", "label": ["x", "y"]}', "line 1: 'label' holds a list"),
         ("a.jsonl", json.dumps({"text": "a" * 100_001}), "over the limit"),
         ("a.csv", "thanks\nwhere is it\n", "add a header row"),
         ("a.csv", "text,label\nx\0,a\n", "NUL characters"),

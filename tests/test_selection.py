@@ -13,7 +13,7 @@ from tiny import make_episode, make_rows
 import l2a
 from l2a import L2AError
 from l2a.environment.features import BUILT_IN
-from l2a.language import read_fitted
+from l2a.fitting import read_fitted
 from l2a.options import make_job
 from l2a.pipeline import _prepare
 from l2a.progress import Stopwatch

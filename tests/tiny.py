@@ -127,3 +127,46 @@ def build_models(folder):
         model.save_pretrained(folder / name)
         tokenizer.save_pretrained(folder / name)
     return {name: str(folder / name) for name in recipes}
+
+
+TYPES = {"money": TOPICS["Billing"], "post": TOPICS["delivery"]}
+
+
+def make_tagged(count, rng):
+    """Each word of a topic is an entity, and `code` continues one."""
+    rows = []
+    for _ in range(count):
+        tokens, tags = [], []
+        for _ in range(rng.randint(3, 6)):
+            if kind := rng.choice([None, None, *TYPES]):
+                words = [rng.choice(TYPES[kind])] + ["code"] * (kind == "post") * rng.randint(0, 1)
+                tags += [f"B-{kind}", f"I-{kind}"][: len(words)]
+            else:
+                words = [rng.choice(FILLERS[:-1])]
+                tags.append("O")
+            tokens += words
+        rows.append({"tokens": tokens, "tags": tags})
+    return rows
+
+
+def make_task_rows(task, count, rng):
+    """A planted problem for each task besides the classification of single texts."""
+    if task == "entities":
+        return make_tagged(count, rng)
+    rows = []
+    for _ in range(count):
+        topics = rng.sample(list(TOPICS), rng.randint(1, 2))
+        words = [word for topic in topics for word in rng.sample(TOPICS[topic], 3)]
+        text, kept = " ".join([*words, *rng.sample(FILLERS, 2)]), rng.choice([0, 6])
+        pair = {"text": text, "text_pair": " ".join(words[:kept] + rng.sample(FILLERS, 2))}
+        made = {
+            "multi_label": {"text": text, "labels": topics},
+            "regression": {
+                "text": text,
+                "score": 1000 + 250 * ("Billing" in topics) + rng.random(),
+            },
+            "pairs": pair | {"label": "same" if kept else "other"},
+            "scored pairs": pair | {"score": kept + rng.random()},
+        }
+        rows.append(made[task])
+    return rows

@@ -10,12 +10,14 @@ from typer import Argument, Option
 from l2a import progress
 from l2a.cli import flags
 
-File = Annotated[Path, Argument(help="Rows as CSV, TSV or JSONL, or texts as TXT.")]
+File = Annotated[
+    Path, Argument(help="Rows as CSV, TSV, JSONL, CoNLL or fastText, or texts as TXT.")
+]
 
 
 def augment(
     file: File,
-    output: Annotated[Path, Option(help="Where to write the new rows: CSV, TSV or JSONL.")],
+    output: Annotated[Path, Option(help="Where to write the new rows: CSV, TSV, JSONL or CoNLL.")],
     generators: flags.Generators = None,
     unlabeled: Annotated[Path | None, Option(help="Texts for retrieval to search.")] = None,
     per_row: Annotated[
@@ -33,19 +35,21 @@ def augment(
     selector: flags.Selector = None,
     preset: Annotated[str | None, Option(metavar="NAME", help="By default gentle.")] = None,
     text_columns: flags.TextColumns = None,
+    pair_column: flags.PairColumn = None,
     label_column: flags.LabelColumn = None,
+    task: flags.Task = None,
     config: flags.ConfigFile = None,
     settings: flags.Settings = None,
     seed: flags.Seed = None,
 ) -> None:
     """Write variants of each row, with the row's label or a teacher's."""
-    from l2a.data.writers import check_output, write_records
+    from l2a.data.writers import CONLL, check_output, write_records
     from l2a.options import make_job, parse_assignments
 
     changes = parse_assignments(settings or [])
     job = make_job(None, unlabeled=unlabeled, config=config, settings=changes)
     for source in filter(None, (file, job.config.synonym.dictionary, *job.inputs.values())):
-        check_output(output, Path(str(source)).expanduser())
+        check_output(output, Path(str(source)).expanduser(), [CONLL])
 
     from l2a import augmentation
 
@@ -62,12 +66,14 @@ def augment(
         unlabeled=unlabeled,
         generator=generators or None,
         text_column=text_columns or None,
+        pair_column=pair_column,
         label_column=label_column,
+        task=task,
         config=config,
         settings=changes,
         seed=seed,
     )
-    write_records(records, output, augmentation.COLUMNS)
+    write_records(records, output, records.columns)
     progress.say(f"Wrote {len(records):,} new rows to {output}.")
 
 
@@ -105,6 +111,7 @@ def clean(
     ] = None,
     text_columns: flags.TextColumns = None,
     label_column: flags.LabelColumn = None,
+    task: flags.Task = None,
     preset: flags.Preset = "default",
     config: flags.ConfigFile = None,
     settings: flags.Settings = None,
@@ -123,6 +130,7 @@ def clean(
         teacher=teacher,
         text_column=text_columns or None,
         label_column=label_column,
+        task=task,
         preset=preset,
         config=config,
         settings=parse_assignments(settings or []),
@@ -135,13 +143,21 @@ def clean(
 def inspect(
     file: File,
     text_columns: flags.TextColumns = None,
+    pair_column: flags.PairColumn = None,
     label_column: flags.LabelColumn = None,
+    task: flags.Task = None,
     as_json: flags.Json = False,
 ) -> None:
     """Show how a file is read: rows, columns, labels and problems."""
     from l2a.inspection import describe
 
-    description = describe(file, text_columns or (), label_column)
+    description = describe(
+        file,
+        text_column=text_columns or None,
+        pair_column=pair_column,
+        label_column=label_column,
+        task=task,
+    )
     if as_json:
         print(json.dumps(description))
         return

@@ -5,13 +5,20 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Train = Annotated[Path | None, Argument(help="Labelled rows: CSV, TSV or JSONL.")]
+Train = Annotated[Path | None, Argument(help="Labelled rows: CSV, TSV, JSONL, CoNLL or fastText.")]
 Validation = Annotated[Path | None, Option(help="Labelled rows to serve the reward.")]
 Unlabeled = Annotated[Path | None, Option(help="Texts from the same domain.")]
 Source = Annotated[Path | None, Option(help="Rows from another domain.")]
 TextColumns = Annotated[
     list[str] | None,
     Option("--text-column", metavar="NAME", help="The column of text. Repeat it to join several."),
+]
+PairColumn = Annotated[
+    str | None, Option(metavar="NAME", help="The column of a pair's second text.")
+]
+Task = Annotated[
+    str | None,
+    Option(help="classification, multi-label, regression or entities. By default it is inferred."),
 ]
 LabelColumn = Annotated[str | None, Option(metavar="NAME", help="The column of labels.")]
 Generators = Annotated[

@@ -17,7 +17,9 @@ Threshold = Annotated[
 
 def predict(
     run: Model,
-    texts: Annotated[list[str] | None, Argument(help="Texts to label.")] = None,
+    texts: Annotated[
+        list[str] | None, Argument(help="Texts to label. Of pairs, every two make one.")
+    ] = None,
     source: Annotated[Path | None, Option("--input", help="A file of texts to label.")] = None,
     output: Annotated[
         Path | None, Option(help="Write prediction, confidence and the input's columns here.")
@@ -27,8 +29,9 @@ def predict(
     ] = False,
     threshold: Threshold = None,
     text_columns: flags.TextColumns = None,
+    pair_column: flags.PairColumn = None,
 ) -> None:
-    """Label texts, and print one label a line."""
+    """Label texts, and print one answer a line."""
     from l2a.data.tables import scan_table
     from l2a.data.writers import check_output, write_records
     from l2a.models.predictor import check_threshold
@@ -40,28 +43,42 @@ def predict(
     if output:
         check_output(output, source)
     table = scan_table(source or texts or [], "the texts")
-    columns, records = load(run).label_table(
-        table, text_columns or (), threshold or 0, probabilities=probabilities
+    model = load(run)
+    if texts and model.columns.pair:
+        if len(texts) % 2:
+            raise L2AError(
+                f"This model reads pairs, so give an even number of texts, not {len(texts)}."
+            )
+        pairs = zip(texts[::2], texts[1::2], strict=True)
+        table = scan_table([{"text": a, "text_pair": b} for a, b in pairs], "the texts")
+    columns, records = model.label_table(
+        table,
+        text_columns or (),
+        threshold or 0,
+        pair_column=pair_column,
+        probabilities=probabilities,
     )
     if output:
         write_records(records, output, columns)
         return
     for record in records:
-        print(json.dumps(record) if probabilities else record["prediction"] or "")
+        answer = record if probabilities else record["prediction"]
+        print(answer or "" if isinstance(answer, str | None) else json.dumps(answer))
 
 
 def evaluate(
     run: Model,
-    file: Annotated[Path, Argument(help="Labelled rows: CSV, TSV or JSONL.")],
+    file: Annotated[Path, Argument(help="Labelled rows: CSV, TSV, JSONL, CoNLL or fastText.")],
     threshold: Threshold = None,
     text_columns: flags.TextColumns = None,
+    pair_column: flags.PairColumn = None,
     label_column: flags.LabelColumn = None,
     as_json: flags.Json = False,
 ) -> None:
     """Score a student on labelled rows."""
     from l2a.serving.opening import load
 
-    scores = load(run).evaluate(file, text_columns or (), label_column, threshold)
+    scores = load(run).evaluate(file, text_columns or (), label_column, threshold, pair_column)
     lines = (f"{name:<10}{round(value, 4)}" for name, value in scores.items())
     print(json.dumps(scores) if as_json else "\n".join(lines))
 
@@ -76,7 +93,7 @@ def export(
 
     found = export(run, output, int8=int8)
     print(
-        f"Wrote {output}. It gave the student's label for {found['agreement']:.1%} of"
-        f" {found['texts']} checked texts, and probabilities moved by"
+        f"Wrote {output}. It gave the student's answer for {found['agreement']:.1%} of"
+        f" {found['texts']} checked texts, and its outputs moved by"
         f" {found['mean_difference']:.4f} on average."
     )

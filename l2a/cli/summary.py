@@ -24,8 +24,8 @@ def print_summary(result: "Result") -> None:
         table.add_column(heading, justify="right")
     for model in ("teacher", "baseline", "student"):
         entry = metrics[model]
-        scores = [f"{entry[name]:.1%}" for name in names]
-        scores += ["{:.1%} to {:.1%}".format(*entry["interval"])] if names else []
+        scores = [task.shown(entry[name]) for name in names]
+        scores += [" to ".join(map(task.shown, entry["interval"]))] if names else []
         table.add_row(model, f"{entry['parameters'] / 1e6:.1f}M", *scores)
     Console().print(table)
     print(*_remarks(result), sep="\n")
@@ -53,7 +53,8 @@ def _remarks(result: "Result") -> list[str]:
     return [
         *lines,
         f"The selector kept {metrics['kept']:,} of {offered:,} offers. Time: {seconds:.0f} s.",
-        f'Next: l2a predict {shlex.quote(str(result.folder))} "your text"',
+        f'Next: l2a predict {shlex.quote(str(result.folder))} "your text"'
+        + ' "and its pair"' * result.student.task.paired,
     ]
 
 

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from l2a.cli import flags
-from l2a.demo import TEST, TRAIN
+from l2a.demo import EXAMPLES
+from l2a.errors import L2AError, listing
 
 
 def train(
@@ -23,8 +24,9 @@ def train(
     protect_patterns: flags.ProtectPatterns = None,
     selector: flags.Selector = None,
     text_columns: flags.TextColumns = None,
+    pair_column: flags.PairColumn = None,
     label_column: flags.LabelColumn = None,
-    task: Annotated[str | None, Option(help="The kind of task: classification.")] = None,
+    task: flags.Task = None,
     preset: flags.Preset = "default",
     config: flags.ConfigFile = None,
     settings: flags.Settings = None,
@@ -50,6 +52,7 @@ def train(
         protect_patterns=protect_patterns or None,
         selector=selector,
         text_column=text_columns or None,
+        pair_column=pair_column,
         label_column=label_column,
         task=task,
         preset=preset,
@@ -61,6 +64,7 @@ def train(
 
 
 def demo(
+    task: Annotated[str, Option(help="classification or entities.")] = "classification",
     out: flags.Out = None,
     teacher: flags.Teacher = None,
     student: flags.Student = None,
@@ -70,12 +74,14 @@ def demo(
     settings: flags.Settings = None,
     seed: flags.Seed = None,
 ) -> None:
-    """Run the whole job on a bundled set of support tickets."""
+    """Run the whole job on bundled messages to a shop."""
     from l2a.reporting.run_folder import unused_folder
 
+    if task not in EXAMPLES:
+        raise L2AError(f"There is no example for {task!r}. Choose from {listing(EXAMPLES)}.")
     train(
-        TRAIN,
-        test=TEST,
+        EXAMPLES[task][0],
+        test=EXAMPLES[task][1],
         out=out or unused_folder(Path("runs", "demo")),
         teacher=teacher,
         student=student,

@@ -9,10 +9,10 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any
 
-from l2a.data.records import TEXT_NAMES, folded
+from l2a.data.records import TEXT_NAMES, Line, folded
 from l2a.errors import L2AError, listing
 
-Line = tuple[int, list[str]]
+Cells = tuple[int, list[str]]
 
 # Spreadsheets run a cell that starts like this. A leading apostrophe makes it text.
 _FORMULA = re.compile(r"'*[=+\-@\t\r](?!\d+(\.\d+)?\Z)")
@@ -43,7 +43,7 @@ def parse_delimited(
 
 
 def _records(
-    read: Callable[[], Iterator[Line]], name: str, delimiter: str
+    read: Callable[[], Iterator[Cells]], name: str, delimiter: str
 ) -> Iterator[dict[str, Any]]:
     if not (opening := list(islice((line for line in read() if _filled(line[1])), 10))):
         return
@@ -65,7 +65,7 @@ def _records(
         # Rows of empty cells stay unless they end the file, so that outputs line up with the rows.
         yield from (dict.fromkeys(header, "") for _ in range(blanks))
         blanks, values = 0, [c[1:] if c[:1] == "'" and _FORMULA.match(c) else c for c in cells]
-        yield dict(zip(header, values + [""] * len(header), strict=False))
+        yield Line(dict(zip(header, values + [""] * len(header), strict=False)), number)
 
 
 def _unhinted(lines: Iterable[str]) -> Iterator[str]:
@@ -94,7 +94,7 @@ def _evenness(sample: str, delimiter: str) -> float:
     return share if share > 0.5 and names_follow and folded(rows[0][0]) not in TEXT_NAMES else 0
 
 
-def _find_quoting(read: Callable[[int], Iterator[Line]], delimiter: str) -> int:
+def _find_quoting(read: Callable[[int], Iterator[Cells]], delimiter: str) -> int:
     if delimiter not in ("\t", _NO_DELIMITER):
         return csv.QUOTE_MINIMAL
     # Tab-separated files come with quoted cells or with quotes as plain text, and do not say which.
@@ -109,7 +109,7 @@ def _find_quoting(read: Callable[[int], Iterator[Line]], delimiter: str) -> int:
 
 def _read(
     lines: Iterable[str], name: str, delimiter: str, spaced: bool, quoting: Any
-) -> Iterator[Line]:
+) -> Iterator[Cells]:
     reader = csv.reader(
         _unhinted(lines), delimiter=delimiter, quoting=quoting, skipinitialspace=spaced, strict=True
     )

@@ -1,11 +1,14 @@
 """One input as rows, with an account of whatever was skipped or changed on the way."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+from l2a.data.columns import Columns
+from l2a.data.labels import LabelForm
 from l2a.data.records import Origin, Row, folded, label_key
-from l2a.data.rows import Columns, to_rows
+from l2a.data.rows import to_rows
 from l2a.data.tables import Scan
 from l2a.errors import L2AError, listing
 from l2a.progress import say
@@ -18,76 +21,101 @@ class Reading:
     name: str
     rows: list[Row]
     notices: list[str]
+    form: LabelForm
 
     @property
     def labelled(self) -> list[Row]:
         return [row for row in self.rows if row.label]
 
-    @property
+    @cached_property
     def label_counts(self) -> dict[str, int]:
-        return dict(sorted(Counter(row.label for row in self.rows if row.label).items()))
+        """How often each class or type is named."""
+        names = (name for row in self.rows if row.label for name in self.form.names(row.label))
+        return dict(sorted(Counter(names).items()))
 
 
 def read_rows(
     table: Scan,
     columns: Columns,
     origin: Origin = "train",
-    known: Iterable[str] = (),
+    known: Sequence[str] = (),
     most: int | None = None,
 ) -> Reading:
     """Read all rows or a random `most`, spelling their labels as in `known` where they match."""
+    columns = _fitted(table, columns, known)
     raw = list(to_rows(table, columns, origin, most))
-    spelling, notices = _survey(table, raw, known, most or table.size)
-    rows = [_respelt(row, spelling) for row in raw]
+    spelling, notices = _survey(table, columns, raw, known, most or table.size, origin)
+    rows = list(_respelt(raw, columns.form, spelling))
     labels_of = defaultdict(set)
     for row in rows:
         if row.label:
             labels_of[folded(row.text)].add(row.label)
     if conflicts := sum(len(labels) > 1 for labels in labels_of.values()):
         notices.append(f"{table.name}: texts with more than one label: {conflicts}.")
-    return Reading(table.name, rows, notices)
+    return Reading(table.name, rows, notices, columns.form)
 
 
 def stream_scored(table: Scan, columns: Columns, known: Sequence[str]) -> Iterator[Row]:
     """The labelled rows of a file of any size, once all its labels have been checked."""
-    spelling, notices = _survey(table, to_rows(table, columns, "test"), known, table.size)
-    require_known_labels(table.name, spelling.values(), known)
+    columns = _fitted(table, columns, known)
+    rows = to_rows(table, columns, "test")
+    spelling, notices = _survey(table, columns, rows, known, table.size, "test")
     for notice in notices:
         say(notice)
-    return (_respelt(row, spelling) for row in to_rows(table, columns, "test") if row.label)
+    labelled = (row for row in to_rows(table, columns, "test") if row.label)
+    return _respelt(labelled, columns.form, spelling)
 
 
-def require_known_labels(name: str, found: Collection[str], known: Sequence[str]) -> None:
-    """Refuse rows to be scored whose labels no model of this run can predict."""
-    if not found:
-        raise L2AError(f"No row of {name} has a label.")
-    if unknown := sorted(set(found) - set(known)):
-        raise L2AError(
-            f"{name} has the labels {listing(unknown)}, but the training labels are"
-            f" {listing(known)}. Correct or remove those rows, or train with their labels."
-        )
+def _fitted(table: Scan, columns: Columns, known: Sequence[str]) -> Columns:
+    cells = (record.get(columns.label) for record in table.records) if columns.label else ()
+    return replace(columns, form=columns.form.fitted(cells, known))
 
 
 def _survey(
-    table: Scan, rows: Iterable[Row], known: Iterable[str], most: int
+    table: Scan,
+    columns: Columns,
+    rows: Iterable[Row],
+    known: Sequence[str],
+    most: int,
+    origin: Origin,
 ) -> tuple[dict[str, str], list[str]]:
-    """Each label's known or else commonest spelling, and the notices about the rows."""
-    counts, by_key = Counter(row.label for row in rows), dict[str, str]()
-    found = [label for label, _ in counts.most_common() if label]
-    for label in [*known, *found]:
-        by_key.setdefault(label_key(label), label)
-    spelling = {label: by_key[label_key(label)] for label in found}
+    """Each name's known or else commonest spelling, and the notices about the rows."""
+    form, counts, total, labelled = columns.form, Counter[str](), 0, 0
+    for row in rows:
+        total += 1
+        if row.label:
+            labelled += 1
+            for name in form.names(row.label):
+                counts[name] += 1
+    found, by_key = [name for name, _ in counts.most_common()], dict[str, str]()
+    for name in [*known, *found]:
+        by_key.setdefault(label_key(name), name)
+    spelling = {name: by_key[label_key(name)] for name in found}
     facts = {
         "rows left out at random (data.most_unlabeled)": max(0, table.size - most),
-        "rows skipped for having no text": min(table.size, most) - counts.total(),
-        "rows with no label": counts[None] if found else 0,
+        "rows skipped for having no text": min(table.size, most) - total,
+        "rows with no label": total - labelled if labelled else 0,
         "labels merged with another spelling": listing(sorted(set(found) - {*spelling.values()})),
+        **_remarks(table, columns),
     }
     notices = [f"{table.name}: {what}: {count}." for what, count in facts.items() if count]
     if table.encoding == "cp1252":
         notices.append(f"{table.name}: read as Windows-1252. If it is not, save it as UTF-8.")
+    if origin in ("validation", "test"):
+        if not labelled:
+            raise L2AError(f"No row of {table.name} has a label.")
+        notices += form.check_known(table.name, list(spelling.values()), known)
     return spelling, notices
 
 
-def _respelt(row: Row, spelling: Mapping[str, str]) -> Row:
-    return replace(row, label=spelling[row.label]) if row.label else row
+def _remarks(table: Scan, columns: Columns) -> Counter[str]:
+    if not (columns.label and columns.form.whole_text):
+        return Counter()
+    cells = ((record.get(columns.text[0]), record.get(columns.label)) for record in table.records)
+    return Counter(one for text, cell in cells for one in columns.form.remarks(str(text), cell))
+
+
+def _respelt(rows: Iterable[Row], form: LabelForm, spelling: Mapping[str, str]) -> Iterator[Row]:
+    if all(name == spelt for name, spelt in spelling.items()):
+        return iter(rows)
+    return (replace(r, label=form.respelt(r.label, spelling)) if r.label else r for r in rows)

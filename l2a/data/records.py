@@ -3,11 +3,25 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 Origin = Literal["train", "validation", "test", "unlabeled", "source"]
 TEXT_NAMES = ("text", "sentence", "review", "utterance", "message", "content")
 LABEL_NAMES = ("label", "labels", "category", "intent", "class", "sentiment")
+TOKEN_NAMES = ("tokens", "words")
+#: A pair is one text with this between its sides. Unicode keeps the character for internal use.
+BETWEEN_SIDES = " \ufdd0 "
+Record = dict[str, Any]
+
+
+class Line(Record):
+    """A record that knows on which line of its file it starts."""
+
+    __slots__ = ("number",)
+
+    def __init__(self, fields: Record, number: int) -> None:
+        super().__init__(fields)
+        self.number = number
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,10 +34,31 @@ class Row:
     index: int = 0
     #: A source row's label, where that is none of the target's.
     foreign_label: str | None = None
+    #: Whether its label names a class, and not a score, several labels or tags.
+    classed: bool = True
+
+    @property
+    def group(self) -> str | None:
+        """Its class, if it has one."""
+        return self.label if self.classed else None
 
     @property
     def id(self) -> str:
         return f"{self.origin}:{self.index}"
+
+
+def paired(first: str, second: str) -> str:
+    return first + BETWEEN_SIDES + second
+
+
+def sides(text: str) -> list[str]:
+    """The two texts of a pair, or else the one."""
+    return text.split(BETWEEN_SIDES, 1)
+
+
+def readable(text: str) -> str:
+    """A pair with a line break between its sides."""
+    return text.replace(BETWEEN_SIDES, "\n")
 
 
 def folded(text: str) -> str:

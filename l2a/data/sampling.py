@@ -15,10 +15,10 @@ _FEW_CLASSES = 16
 
 
 def by_label(rows: Sequence[Row]) -> dict[str | None, list[Row]]:
-    """The rows of each label, in their order."""
+    """The rows of each class, in their order. Those without one are under None."""
     classes: dict[str | None, list[Row]] = defaultdict(list)
     for row in rows:
-        classes[row.label].append(row)
+        classes[row.group].append(row)
     return dict(classes)
 
 

@@ -16,13 +16,15 @@ def set_aside(
     Every class keeps at least one row in the rest.
     """
     labels_of: dict[str, set[str]] = defaultdict(set)
+    class_of = {}
     for row in rows:
-        labels_of[folded(row.text)].add(row.label or "")
-    by_label: dict[str, list[str]] = defaultdict(list)
+        labels_of[key := folded(row.text)].add(row.label or "")
+        class_of[key] = row.group
+    by_label: dict[str | None, list[str]] = defaultdict(list)
     for text, labels in labels_of.items():
         # A text with conflicting labels can judge nothing.
         if len(labels) == 1:
-            by_label[min(labels)].append(text)
+            by_label[class_of[text]].append(text)
     # A text's rank within its shuffled class, from 0 to 1: the lowest ranks are a stratified part.
     ranked = [
         ((position + rng.random()) / len(texts), texts[index])

@@ -11,12 +11,13 @@ from typing import Any, Generic, TypeVar
 
 from charset_normalizer import from_bytes
 
+from l2a.data import line_formats
 from l2a.data.delimited import parse_delimited
+from l2a.data.records import Line, Record
 from l2a.errors import L2AError, listing
 
 #: A path, a DataFrame, a `datasets.Dataset`, or a list of dicts or strings.
 Data = str | os.PathLike[str] | Iterable[Any]
-Record = dict[str, Any]
 T = TypeVar("T")
 _BLOCK_BYTES = 1 << 22
 
@@ -100,11 +101,21 @@ def _require_file(path: Path) -> None:
 
 def _scan_file(path: Path) -> Scan:
     _require_file(path)
-    parse = _PARSERS.get(path.suffix.lower())
+    parse = _PARSERS.get(suffix := path.suffix.lower())
+    unknown = L2AError(f"Cannot read {path}: its name must end in one of {listing(_PARSERS)}.")
+    try:
+        encoding = _encoding_of(path)
+        lines = _Repeatable(lambda: _lines(path, encoding))
+        # These two formats go by many names, such as eng.train and cooking.valid.
+        if parse is None or suffix in (".txt", ".tsv"):
+            if line_formats.looks_like_conll(lines):
+                parse = _PARSERS[".conll"]
+            elif suffix != ".tsv" and line_formats.looks_like_fasttext(lines):
+                parse = _parse_fasttext
+    except L2AError as error:
+        raise (error if parse else unknown) from None
     if parse is None:
-        raise L2AError(f"Cannot read {path}: its name must end in one of {listing(_PARSERS)}.")
-    encoding = _encoding_of(path)
-    lines = _Repeatable(lambda: _lines(path, encoding))
+        raise unknown
     return Scan(str(path), _Repeatable(parse(lines, str(path))), encoding)
 
 
@@ -149,11 +160,15 @@ def _parse_jsonl(lines: Iterable[str], name: str) -> Iterator[Record]:
             raise L2AError(
                 f"{name}, line {number}: expected one JSON object a line ({reason})."
             ) from None
-        yield _as_record(record, f"{name}, line {number}")
+        yield Line(_as_record(record, f"{name}, line {number}"), number)
 
 
 def _parse_plain(lines: Iterable[str]) -> Iterator[Record]:
     return ({"text": line.rstrip("\r\n")} for line in lines if line.strip())
+
+
+def _parse_fasttext(lines: Iterable[str], _name: str) -> Callable[[], Iterator[Record]]:
+    return lambda: line_formats.parse_fasttext(lines)
 
 
 _PARSERS: dict[str, Callable[[Iterable[str], str], Callable[[], Iterator[Record]]]] = {
@@ -162,6 +177,7 @@ _PARSERS: dict[str, Callable[[Iterable[str], str], Callable[[], Iterator[Record]
     ".jsonl": lambda lines, name: lambda: _parse_jsonl(lines, name),
     ".ndjson": lambda lines, name: lambda: _parse_jsonl(lines, name),
     ".txt": lambda lines, _: lambda: _parse_plain(lines),
+    ".conll": lambda lines, name: lambda: line_formats.parse_conll(lines, name),
 }
 
 
@@ -184,11 +200,12 @@ def _dataset_records(dataset: Any) -> list[Record]:
 
     records: list[Record] = list(dataset.with_format(None))
     for column, feature in (dataset.features or {}).items():
-        if isinstance(feature, ClassLabel):
+        if isinstance(each := getattr(feature, "feature", feature), ClassLabel):
             # A dict, so that the -1 of unlabelled rows becomes no label and not the last one.
-            names = dict(enumerate(feature.names))
+            name_of = dict(enumerate(each.names)).get
             for record in records:
-                record[column] = names.get(record[column])
+                cell = record[column]
+                record[column] = [*map(name_of, cell)] if isinstance(cell, list) else name_of(cell)
     return records
 
 

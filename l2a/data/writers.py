@@ -1,4 +1,4 @@
-"""Writing result rows as CSV, TSV or JSONL."""
+"""Writing result rows as CSV, TSV, JSONL or CoNLL."""
 
 import csv
 import json
@@ -12,12 +12,13 @@ from l2a.data.delimited import guard_cell
 from l2a.errors import L2AError, listing
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".jsonl": None}
+CONLL = ".conll"
 
 
-def check_output(output: Path, source: Path | None = None) -> None:
+def check_output(output: Path, source: Path | None = None, also: Sequence[str] = ()) -> None:
     """Refuse an output that cannot be written or that is the input, before any work is done."""
-    if output.suffix.lower() not in _DELIMITERS:
-        raise L2AError(f"Cannot write {output}: its name must end in {listing(_DELIMITERS)}.")
+    if output.suffix.lower() not in (suffixes := [*_DELIMITERS, *also]):
+        raise L2AError(f"Cannot write {output}: its name must end in {listing(suffixes)}.")
     if output.is_dir():
         raise L2AError(f"{output} is a folder. Give a file name as the output.")
     if source and source.exists() and output.exists() and output.samefile(source):
@@ -35,12 +36,14 @@ def write_records(
     columns = list(
         dict.fromkeys(first if isinstance(records, Iterator) else chain(first, *records))
     )
-    delimiter = _DELIMITERS[path.suffix.lower()]
+    delimiter = _DELIMITERS.get(suffix := path.suffix.lower())
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
             if delimiter:
                 _write_delimited(records, columns, file, delimiter)
+            elif suffix == CONLL:
+                file.writelines(map(_conll_sentence, records))
             else:
                 file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
         partial.replace(path)
@@ -66,6 +69,13 @@ def _write_delimited(
     writer = csv.writer(file, delimiter=delimiter)
     writer.writerow(map(_cell, columns))
     writer.writerows([_cell(record.get(column)) for column in columns] for record in records)
+
+
+def _conll_sentence(record: Mapping[str, Any]) -> str:
+    if not (record.get("tokens") and record.get("tags")):
+        raise L2AError("A CoNLL file holds only tagged sentences. Write JSONL or CSV.")
+    pairs = zip(record["tokens"], record["tags"], strict=True)
+    return "".join(f"{token}\t{tag}\n" for token, tag in pairs) + "\n"
 
 
 def _cell(value: Any) -> Any:

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from l2a.data.rows import MAX_CHARACTERS
 from l2a.errors import L2AError
 from l2a.models.network import Network
 
@@ -43,11 +45,14 @@ class Units:
 
 def align(texts: Sequence[str], student: Network, teacher: Network) -> list[tuple[Units, Units]]:
     """The student's and the teacher's units for each text."""
-    ours, theirs = (
-        network.tokenize(texts, return_offsets_mapping=True)["offset_mapping"]
-        for network in (student, teacher)
-    )
-    return [shared_units(*offsets) for offsets in zip(ours, theirs, strict=True)]
+    ours, theirs = (network.tokenize(texts).encodings for network in (student, teacher))
+    return [shared_units(*map(_offsets, both)) for both in zip(ours, theirs, strict=True)]
+
+
+def _offsets(encoding: Any) -> Offsets:
+    """A pair's second text counts its characters from 0 again, and is moved past the first."""
+    tokens = zip(encoding.offsets, encoding.sequence_ids, strict=True)
+    return [(a + MAX_CHARACTERS, b + MAX_CHARACTERS) if own else (a, b) for (a, b), own in tokens]
 
 
 def shared_units(ours: Offsets, theirs: Offsets) -> tuple[Units, Units]:

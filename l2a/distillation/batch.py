@@ -10,7 +10,7 @@ from torch import Tensor
 from l2a.data.records import Row
 from l2a.models.network import Outputs
 from l2a.models.teacher import Teacher
-from l2a.tasks.protocol import Task
+from l2a.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class Batch:
         outputs = teacher.label(texts)
         softened = task.soften(outputs.logits)
         labelled = torch.tensor([label is not None for label in labels], device=softened.device)
-        targets = torch.where(labelled[:, None], task.targets(labels).to(softened), softened)
+        by_row = labelled.view(-1, *[1] * (softened.dim() - 1))
+        targets = torch.where(by_row, task.targets_like(labels, softened), softened)
         return cls(texts, targets, labelled, outputs)
 
 

@@ -20,7 +20,6 @@ from l2a.models.network import Around, Network, Outputs
 from l2a.randomness import seeded
 
 _REFERENCE_WIDTH = 384
-_HEAD_LEARNING_RATE = 1e-3
 _WARM_UP = 0.1
 
 
@@ -41,7 +40,7 @@ class Learner:
         head = [*network.head.parameters(), *objective.parameters()]
         # Adam's best rate falls with the width, so one setting serves models of any size.
         rate = recipe.learning_rate * _REFERENCE_WIDTH / max(network.model.config.hidden_size, 64)
-        self._peaks = (rate, _HEAD_LEARNING_RATE)
+        self._peaks = (rate, recipe.head_learning_rate)
         self._optimiser = torch.optim.AdamW([{"params": body}, {"params": head}], fused=True)
         self.weights = body + head
 

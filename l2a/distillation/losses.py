@@ -6,7 +6,8 @@ from torch.nn import functional
 
 from l2a.distillation.batch import Anchors, Batch
 from l2a.models.network import Outputs
-from l2a.tasks.protocol import Task
+from l2a.tasks.entities.crf import CRF
+from l2a.tasks.task import Task
 
 
 class Loss(nn.Module):
@@ -23,15 +24,15 @@ class Loss(nn.Module):
 
 
 class LabelLoss(Loss):
-    """The task's own loss, averaged over the labelled rows."""
+    """The task's own loss, or a CRF's, averaged over the labelled rows."""
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, crf: CRF | None = None) -> None:
         super().__init__()
-        self.task = task
+        self.crf, self._loss = crf, (crf or task).label_loss
 
     def forward(self, outputs: Outputs, batch: Batch, anchors: Anchors | None) -> Tensor:
         weights = batch.labelled * len(batch.texts) / batch.labelled.sum().clamp(min=1)
-        return self.task.label_loss(outputs.logits, batch.targets) * weights * batch.weights
+        return self._loss(outputs.logits, batch.targets) * weights * batch.weights
 
 
 class LogitLoss(Loss):

@@ -11,7 +11,8 @@ from l2a.distillation.losses import EmbeddingLoss, LabelLoss, LogitLoss, Loss, P
 from l2a.distillation.token_losses import AttentionLoss, HiddenLoss, TokenView
 from l2a.models.network import Network, Outputs
 from l2a.models.teacher import Teacher
-from l2a.tasks.protocol import Task
+from l2a.tasks.entities.crf import CRF
+from l2a.tasks.task import Task
 
 
 class Objective(nn.Module):
@@ -37,9 +38,10 @@ class Objective(nn.Module):
         return {**terms, "total": total}
 
 
-def supervised_objective(task: Task) -> Objective:
+def supervised_objective(task: Task, pairwise: float = 1.0, crf: CRF | None = None) -> Objective:
     """For labels alone. The pairwise loss does most with few classes, the label loss with many."""
-    return Objective({"pairwise": (1.0, PairwiseLoss(task)), "labels": (0.3, LabelLoss(task))})
+    first = {"pairwise": (pairwise, PairwiseLoss(task))} if pairwise else {}
+    return Objective({**first, "labels": (0.3, LabelLoss(task, crf))})
 
 
 def distillation_objective(
@@ -51,7 +53,7 @@ def distillation_objective(
     def view() -> TokenView:
         return TokenView(student, teacher, settings.teacher_layers, settings.attention > 0)
 
-    widths = student.head.in_features, teacher.width
+    widths = student.width, teacher.width
     makers: dict[str, Callable[[], Loss]] = {
         "labels": lambda: LabelLoss(task),
         "logits": lambda: LogitLoss(task, settings.temperature),

@@ -11,7 +11,7 @@ from l2a.data.records import Row
 from l2a.data.sampling import RowSampler, at_most, sampling_for
 from l2a.distillation.batch import Batch
 from l2a.distillation.heads import fit_head, start_head
-from l2a.distillation.label_names import name_rows
+from l2a.distillation.label_names import with_names
 from l2a.distillation.learner import Learner
 from l2a.distillation.losses import PairwiseLoss
 from l2a.distillation.methods import create_methods
@@ -20,7 +20,8 @@ from l2a.distillation.objective import supervised_objective
 from l2a.models.adapters import adapted
 from l2a.models.network import Network
 from l2a.randomness import seeded
-from l2a.tasks.protocol import Task
+from l2a.tasks.entities.crf import CRF
+from l2a.tasks.task import Task
 
 _RETREAT_ROWS = 192
 _RETREAT_HALVINGS = 4
@@ -34,13 +35,14 @@ def train_on_labels(
     rows: Sequence[Row],
     rng: np.random.Generator,
     source: Sequence[Row] = (),
+    crf: CRF | None = None,
 ) -> list[dict[str, float]]:
     """Train the network in place, and return each step's losses.
 
     Labelled `source` rows fill half of each batch. The head is fitted to `rows` alone.
     """
     task, methods = setup.task, create_methods(setup, network, recipe)
-    rows = [*rows, *(name_rows(network, rows) if recipe.label_names else [])]
+    rows = with_names(network, task, rows, recipe)
     sampling = sampling_for(setup.labelled, recipe.sampling)
     samplers = [RowSampler(part, sampling) for part in (rows, source) if part]
     share, history = max(2, recipe.batch_size // len(samplers)), []
@@ -51,7 +53,8 @@ def train_on_labels(
         ):
             recipe = recipe.model_copy(update={"learning_rate": factor * recipe.learning_rate})
             pretrained = [weight.detach().clone() for weight in network.body_weights]
-            learner = Learner(network, supervised_objective(task), recipe, methods)
+            objective = supervised_objective(task, recipe.pairwise, crf).to(network.device.torch)
+            learner = Learner(network, objective, recipe, methods)
             start_head(network, task, rows)
             for step in range(recipe.steps):
                 drawn = [row for sampler in samplers for row in sampler.draw(share, rng)]
@@ -62,6 +65,8 @@ def train_on_labels(
             fitted = at_most(rows, _RETREAT_ROWS, rng) + at_most(source, _RETREAT_ROWS, rng)
             _retreat(network, pretrained, task, fitted, recipe.tolerated_loss)
         fit_head(network, task, rows, recipe, methods.values())
+    if crf:
+        network.crf = crf
     return history
 
 
@@ -83,7 +88,7 @@ def _retreat(
             weight.data.lerp_(start, 1 - then / now)
         return then
 
-    if not fits():
+    if not tolerated or not fits():
         return
     too_little, enough, share = 0.0, 1.0, 1.0
     for _ in range(_RETREAT_HALVINGS):

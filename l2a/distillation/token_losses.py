@@ -94,6 +94,11 @@ def _probe(network: Network, attentions: bool) -> tuple[int, int]:
             f"The tokenizer of {name} gives no character offsets. Set losses.hidden and"
             " losses.attention to 0."
         )
+    if network.reads == "apart":
+        raise L2AError(
+            "losses.hidden and losses.attention need both models to read a pair together. Set"
+            " teacher.pairs and student.pairs to together, or those losses to 0."
+        )
     if attentions:
         network.expose_attention()
     tokens = len(network.tokenize(text)["input_ids"][0])

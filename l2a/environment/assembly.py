@@ -11,6 +11,7 @@ from l2a.config import Config
 from l2a.data.corpus import Corpus, split_corpus
 from l2a.distillation.batch import Batch
 from l2a.distillation.heads import start_head
+from l2a.distillation.label_names import with_names
 from l2a.distillation.learner import Learner
 from l2a.distillation.methods import create_methods
 from l2a.distillation.objective import distillation_objective
@@ -23,16 +24,16 @@ from l2a.environment.method_setup import method_setup
 from l2a.environment.pool import Pool
 from l2a.environment.stream import CandidateStream
 from l2a.environment.supply import Supply, make_supplies
+from l2a.fitting import read_fitted
 from l2a.generators.checked import create_generators
-from l2a.language import read_fitted
-from l2a.models.encoders import load_encoder, load_student
+from l2a.models.encoders import load_encoder, load_student, shape_for
 from l2a.models.storage import is_classifier
 from l2a.models.teacher import Teacher, load_tuned
 from l2a.options import Job
 from l2a.progress import Stopwatch
 from l2a.randomness import generator_for
-from l2a.tasks import create_task, infer_task
-from l2a.tasks.protocol import Task
+from l2a.tasks import task_class
+from l2a.tasks.task import Task
 
 _PROJECTION_SAMPLES = 384
 _TOKEN_PROJECTION_SAMPLES = 48
@@ -51,7 +52,7 @@ class Materials:
     @classmethod
     def live(cls, job: Job, corpus: Corpus, stopwatch: Stopwatch) -> Self:
         """Load the generators and the teacher, which `train_teacher` then trains."""
-        supplies = make_supplies(corpus, create_generators(job), job.config)
+        supplies = make_supplies(corpus, create_generators(job, columns=corpus.columns), job.config)
         return cls.with_teacher(job, corpus, supplies, stopwatch)
 
     @classmethod
@@ -59,24 +60,28 @@ class Materials:
         cls, job: Job, corpus: Corpus, supplies: Mapping[Kind, Supply], stopwatch: Stopwatch
     ) -> Self:
         """Load the teacher, and check that its methods can serve."""
-        config, task = job.config, task_of(corpus, job.config)
+        config, task = job.config, task_of(corpus)
         if teacher_is_tuned(config):
-            network = load_tuned(config, task.labels)
+            network = load_tuned(config, task)
         else:
-            network = load_encoder(config.teacher.model, len(task.labels), config)
+            if config.teacher.crf:
+                task.chain()
+            shape = shape_for(task, config.teacher)
+            network = load_encoder(config.teacher.model, len(task.labels), config, shape=shape)
             create_methods(method_setup(job, corpus, task), network, config.teacher)
         return cls(corpus, task, Teacher(network, stopwatch), supplies, stopwatch)
 
     def train_teacher(self, job: Job) -> list[dict[str, float]]:
         """Train the teacher unless it came tuned, and return each step's losses."""
+        network, rows, task = self.teacher.network, self.corpus.labelled, self.task
         if teacher_is_tuned(config := job.config):
+            task.adopt_head(network.head, lambda texts: network.infer(texts).logits, rows)
             return []
         rng = generator_for(config.seed, "teacher")
         source = [row for row in self.corpus.source if row.label]
-        network, rows = self.teacher.network, self.corpus.labelled
         recipe = sized_for(self.corpus, config).teacher
-        setup = method_setup(job, self.corpus, self.task)
-        return train_on_labels("teacher", network, setup, recipe, rows, rng, source)
+        setup, crf = method_setup(job, self.corpus, task), task.chain() if recipe.crf else None
+        return train_on_labels("teacher", network, setup, recipe, rows, rng, source, crf)
 
 
 class Assembly:
@@ -87,7 +92,7 @@ class Assembly:
         self.materials, self.corpus, self.task = materials, materials.corpus, materials.task
         self.reward = rewards.create_reward(job, self.task)
         self.features = features.create_features(config)
-        student = load_student(config, len(self.task.labels), self.corpus.own_texts)
+        student = load_student(config, self.task, self.corpus.own_texts)
         objective = distillation_objective(config.losses, self.task, student, materials.teacher)
         self.setup = method_setup(job, self.corpus, self.task)
         methods = create_methods(self.setup, student, config.student)
@@ -106,7 +111,8 @@ class Assembly:
     def episode(self, rewarded_steps: int) -> Episode:
         """Start the student's head and projections from the trained teacher."""
         rows = self.corpus.train if rewarded_steps else self.corpus.labelled
-        start_head(self.learner.network, self.task, rows)
+        network = self.learner.network
+        start_head(network, self.task, with_names(network, self.task, rows, self.config.student))
         batch = Batch.taught([], [c.text for c in self._first], self.task, self.materials.teacher)
         with torch.no_grad():
             self.learner.objective.start(self.learner.outputs(batch.texts), batch)
@@ -125,8 +131,7 @@ class Assembly:
     def notices(self) -> list[str]:
         """What the user should know about the models and the rows together."""
         network, rows, notices = self.learner.network, self.corpus.labelled, []
-        encoded = network.tokenize([row.text for row in rows], max_length=network.max_length + 1)
-        if cut := sum(len(ids) > network.max_length for ids in encoded["input_ids"]):
+        if cut := network.count_cut([row.text for row in rows]):
             notices.append(
                 f"{cut} of {len(rows)} labelled texts are cut to {network.max_length} tokens in"
                 " training (data.max_length)."
@@ -139,9 +144,10 @@ class Assembly:
         return notices
 
 
-def task_of(corpus: Corpus, config: Config) -> Task:
-    labels = sorted({str(row.label) for row in corpus.labelled})
-    return create_task(config.task or str(infer_task(corpus.train)), labels)
+def task_of(corpus: Corpus) -> Task:
+    """Held-out rows count, as the final student learns them, and they may name a further label."""
+    labels, columns = [str(row.label) for row in corpus.labelled + corpus.held_out], corpus.columns
+    return task_class(columns.form.task).for_labels(labels, paired=bool(columns.pair))
 
 
 def open_episode(job: Job) -> Episode:

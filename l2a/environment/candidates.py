@@ -24,7 +24,7 @@ class Candidate:
     text: str
     kind: Kind
     parents: tuple[Row, ...]
-    #: What it inherits from its first parent, unless `generation.label_noise` has changed that.
+    #: What it inherits or was made for, if that is known. `generation.label_noise` may change it.
     label: str | None
 
     @property

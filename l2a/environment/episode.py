@@ -14,6 +14,7 @@ from l2a.data.records import Row
 from l2a.data.sampling import RowSampler, at_most, sampling_for
 from l2a.distillation.batch import Batch
 from l2a.distillation.heads import fit_head
+from l2a.distillation.label_names import with_names
 from l2a.distillation.learner import Learner
 from l2a.environment.candidates import Candidate
 from l2a.environment.features import Feature
@@ -26,7 +27,7 @@ from l2a.models.network import Network
 from l2a.models.student import Student
 from l2a.models.teacher import Teacher
 from l2a.randomness import generator_for, seeded
-from l2a.tasks.protocol import Task
+from l2a.tasks.task import Task
 
 _REFERENCE_TEXTS = 256
 # Extra steps repeat this last part of the schedule, so that they adjust and do not retrain.
@@ -183,7 +184,7 @@ class Episode:
     def validation_scores(self) -> dict[str, float]:
         """The task's metrics and the `loss` on the validation rows."""
         logits, labels = self.validation_logits(), [str(row.label) for row in self.validation]
-        loss = self.task.label_loss(logits, self.task.targets(labels).to(logits)).mean()
+        loss = self.task.label_loss(logits, self.task.targets_like(labels, logits)).mean()
         return self.task.metrics(self.task.decode(logits), labels) | {"loss": float(loss)}
 
     def network(self) -> Network:
@@ -193,7 +194,7 @@ class Episode:
         ).clone()
         rows = list(dict.fromkeys([*self.rows, *self.corpus.validation]))
         recipe, methods = self.config.student, self.learner.methods.values()
-        fit_head(network, self.task, rows, recipe, methods, recipe.refit_share)
+        fit_head(network, self.task, with_names(network, self.task, rows, recipe), recipe, methods)
         return network
 
     def student(self) -> Student:

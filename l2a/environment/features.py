@@ -27,7 +27,7 @@ _STUDENT_TARGETS = 96
 
 def _agrees_with_parent(logits: Tensor, proposal: Proposal, episode: "Episode") -> Tensor:
     labels = [candidate.label for candidate in proposal.candidates]
-    agreement = episode.task.agreement(logits, episode.task.targets(labels).to(logits)).cpu()
+    agreement = episode.task.agreement(logits, episode.task.targets_like(labels, logits)).cpu()
     return torch.where(torch.tensor([label is None for label in labels]), 0.5, agreement)
 
 

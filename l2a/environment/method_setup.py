@@ -15,7 +15,7 @@ from l2a.generators.guard import Guard
 from l2a.generators.protocol import Request
 from l2a.options import Job
 from l2a.randomness import generator_for
-from l2a.tasks.protocol import Task
+from l2a.tasks.task import Task
 
 _TRIED_ROWS = 32
 

@@ -107,7 +107,7 @@ class Pool:
         return len(self._seen) > count
 
     def _noisy(self, candidate: Candidate) -> Candidate:
-        if not (self._settings.label_noise and candidate.label):
+        if not (self._settings.label_noise and candidate.label and candidate.parents[0].classed):
             return candidate
         rng = generator_for(self._seed, candidate.text)
         if rng.random() >= self._settings.label_noise:

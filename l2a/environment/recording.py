@@ -13,10 +13,10 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
 from l2a.config import Config
+from l2a.data.columns import Columns
 from l2a.data.corpus import Corpus
 from l2a.data.records import Row
-from l2a.data.rows import Columns
-from l2a.environment.assembly import Assembly, Materials
+from l2a.environment.assembly import Assembly, Materials, task_of
 from l2a.environment.candidates import Candidate, Kind
 from l2a.environment.episode import Episode
 from l2a.environment.supply import Supply
@@ -28,7 +28,7 @@ from l2a.models.storage import load_classifier
 from l2a.models.teacher import Teacher
 from l2a.options import Job, Options, StrPath, make_job
 from l2a.progress import Stopwatch
-from l2a.tasks import create_task, stored_task
+from l2a.tasks import form_of, stored_task
 
 MANIFEST = "pool.json"
 TEACHER = "teacher"
@@ -85,12 +85,11 @@ class Recording:
         manifest = read_manifest(self.folder / MANIFEST, "task", "labels", "settings", "seconds")
         kind = stored_task(manifest["task"], self.folder)
         try:
-            self.task = create_task(kind, manifest["labels"])
             self._settings = Config(**manifest["settings"]).model_dump(include=_INHERITED)
             self._costs, seconds = _numbers(manifest["costs"]), manifest["seconds"]
             self._making = _numbers(seconds["a_candidate"])
             self.seconds_a_character = float(seconds["a_character"])
-            self._read(Columns(tuple(manifest["text_columns"]), manifest["label_column"]))
+            self._read(Columns.from_stored(manifest, form_of(kind)))
         except (OSError, ValueError, TypeError, LookupError, SafetensorError) as error:
             cause = str(error).partition("\n")[0]
             raise L2AError(f"The pool in {folder} is damaged: {cause}") from None
@@ -136,18 +135,22 @@ class Recording:
             rows.append(Row(**record))
             parts[part].append(rows[-1])
         self.corpus = Corpus(columns, **parts)
+        self.task = task_of(self.corpus)
         self._candidates: dict[Kind, list[Candidate]] = defaultdict(list)
         for record in pq.read_table(self.folder / _CANDIDATES).to_pylist():
             kind = Kind(*(record[field] for field in Kind._fields))
             parents = tuple(rows[index] for index in record["parents"])
-            candidate = Candidate(record["text"], kind, parents, parents[0].label)
+            candidate = Candidate(
+                record["text"], kind, parents, record.get("label", parents[0].label)
+            )
             self._candidates[kind].append(candidate)
         texts = texts_of(self.corpus, [c for alike in self._candidates.values() for c in alike])
         self.position = {text: index for index, text in enumerate(texts)}
         tensors = load_file(self.folder / _OUTPUTS)
         self.outputs = Outputs(tensors["logits"], tensors["embeddings"])
-        shapes = self.outputs.logits.shape, len(self.outputs.embeddings)
-        if shapes != ((len(texts), len(self.task.labels)), len(texts)):
+        logits = self.outputs.logits
+        shapes = len(logits), logits.shape[-1], len(self.outputs.embeddings)
+        if shapes != (len(texts), len(self.task.labels), len(texts)):
             raise ValueError(f"{_OUTPUTS} is from another pool.")
 
 
@@ -171,7 +174,12 @@ def write_recording(
     tables = {
         _ROWS: [{"part": part, **asdict(row)} for part, row in rows],
         _CANDIDATES: [
-            {"text": c.text, **c.kind._asdict(), "parents": [position[p] for p in c.parents]}
+            {
+                "text": c.text,
+                "label": c.label,
+                **c.kind._asdict(),
+                "parents": [position[p] for p in c.parents],
+            }
             for c in candidates
         ],
     }
@@ -182,8 +190,7 @@ def write_recording(
     described = {
         "task": task.name,
         "labels": task.labels,
-        "text_columns": corpus.columns.text,
-        "label_column": corpus.columns.label,
+        **corpus.columns.stored(),
         "costs": {kind.generator: supply.cost for kind, supply in supplies.items()},
         "settings": config.model_dump(mode="json"),
     }

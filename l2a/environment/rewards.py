@@ -20,7 +20,7 @@ from l2a.environment.rounds import Proposal, Values
 from l2a.errors import L2AError, listing
 from l2a.models.interventions import swapped
 from l2a.options import Job
-from l2a.tasks.protocol import Task
+from l2a.tasks.task import Task
 
 if TYPE_CHECKING:
     from l2a.environment.episode import Episode
@@ -70,33 +70,39 @@ def shuffled_reward(proposal: Proposal, episode: "Episode") -> Values:
 class MetricReward:
     """The paper's reward: the measured change in a validation metric."""
 
-    def __init__(self, metric: Any = "accuracy") -> None:
-        """`metric` is `loss`, a metric of the task, or a function of labels and predictions."""
+    def __init__(self, metric: Any = None) -> None:
+        """`loss`, a metric of the task, by default its main, or f(labels, predictions)."""
         self.metric = metric
 
     @classmethod
     def from_config(cls, config: Config) -> Self:
         name = config.selection.metric
-        return cls(plugins.resolve("metric", name, {}) if ":" in name else name)
+        return cls(plugins.resolve("metric", name, {}) if name and ":" in name else name)
 
     def check(self, task: Task) -> None:
         """Refuse a metric that cannot score this task's labels."""
         known = [*task.metric_names, "loss"]
         if callable(self.metric):
             with plugins.blamed(f"The metric {plugins.name_of(self.metric)!r}"):
-                float(self.metric(task.labels, task.labels))
-        elif self.metric not in known:
+                names = task.names or task.labels
+                labels = [task.form.value(task.form.label_for(name)) for name in names]
+                float(self.metric(labels, labels))
+        elif self.metric and self.metric not in known:
             raise L2AError(
                 f"Unknown metric {self.metric!r}. Choose from {listing(known)}, or give"
                 " module:function."
             )
 
     def measure(self, episode: "Episode") -> float:
+        task = episode.task
         if callable(self.metric):
-            predicted = episode.task.decode(episode.validation_logits())
-            return float(self.metric([row.label for row in episode.validation], predicted))
-        score = episode.validation_scores()[self.metric]
-        return -score if self.metric == "loss" else score
+            predicted = task.decode(episode.validation_logits())
+            labels = [str(row.label) for row in episode.validation]
+            return float(
+                self.metric(*([*map(task.form.value, one)] for one in (labels, predicted)))
+            )
+        score = episode.validation_scores()[self.metric or task.main_metric]
+        return -score if self.metric in ("loss", *task.errors) else score
 
 
 class CheckedReward:

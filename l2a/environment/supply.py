@@ -103,7 +103,8 @@ def _varied(
                 seen.update(new)
                 for variant in list(new.values())[: turns.give_back(row, len(new))]:
                     family = variant.parents(row)
-                    made.append(Candidate(variant.text, kind, family, family[0].label))
+                    label = generator.label_of(row, variant)
+                    made.append(Candidate(variant.text, kind, family, label))
         yield from shuffled(made, request.rng)
     if kind.group == "train":
         generator.require_output()
@@ -141,5 +142,5 @@ class _Turns:
         self._barren_visits[row] = 0 if offered else self._barren_visits[row] + 1
         self._barren_run = 0 if offered else self._barren_run + 1
         if self._given[row] < self._cap and self._barren_visits[row] < _BARREN_VISITS:
-            self._waiting[row.label if self._even else None].append(row)
+            self._waiting[row.group if self._even else None].append(row)
         return allowed

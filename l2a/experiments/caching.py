@@ -38,7 +38,7 @@ def selection_files(job: Job) -> list[Any]:
     """The same for all that an episode loads besides its pool."""
     selection = job.config.selection
     named = selection.selector, selection.reward, selection.metric, *selection.features
-    return behind(job, *named, job.config.student.model)
+    return behind(job, *filter(None, named), job.config.student.model)
 
 
 def _files_behind(name: str) -> list[tuple[int, int]]:

@@ -64,7 +64,7 @@ def compare(
         for job in jobs.values():
             fit_language(job)
             create_selector(job)
-            create_reward(job, task_of(corpus, job.config))
+            create_reward(job, task_of(corpus))
             create_features(job.config)
             load_config(job.config.student.model, job.config.student.layers)
         folder = Path(out or stack.enter_context(TemporaryDirectory())).expanduser()

@@ -9,12 +9,11 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from l2a.config import Algorithm
 from l2a.data.corpus import Corpus, split_corpus
-from l2a.data.records import Row
 from l2a.data.sampling import at_most, by_label, shuffled
 from l2a.data.splits import set_aside, text_keys, without
 from l2a.environment.features import FOR_POLICIES, STUDENT_SIDE
 from l2a.errors import L2AError
-from l2a.language import read_fitted
+from l2a.fitting import read_fitted
 from l2a.options import Job, StrPath, make_job, read_settings, validated
 from l2a.randomness import generator_for
 from l2a.settings.section import Section
@@ -130,20 +129,20 @@ def _draw(corpus: Corpus, task: TaskPlan, job: Job) -> Corpus:
     labels = shuffled(sorted(classes, key=str), rng)[: task.classes]
     train = [row for label in labels for row in classes[label][: task.per_class]]
     spare = without([row for label in labels for row in classes[label]], text_keys(train))
-    judges = [row for row in corpus.validation if row.label in labels]
+    judges = [row for row in corpus.validation if row.group in labels]
     judges = at_most(judges or spare, task.validation_rows, rng)
     if not judges:
         train, judges = set_aside(
             train, job.config.data.validation_share, task.validation_rows, rng
         )
-    if not judges or len(labels) < 2:
+    if not judges or len({row.label for row in train}) < 2:
         raise L2AError(f"{task.train} has too few rows to spare some for the reward.")
     unlabeled = corpus.unlabeled
     if task.unlabeled_rows is not None:
-        bare = [Row(r.text, None, "train", r.index) for r in without(spare, text_keys(judges))]
+        bare = [replace(r, label=None) for r in without(spare, text_keys(judges))]
         unlabeled = at_most(unlabeled + bare, task.unlabeled_rows, rng)
     source = [
-        row if row.label in labels else replace(row, label=None)
+        row if row.group in labels else replace(row, label=None)
         for row in at_most(corpus.source, task.source_rows or len(corpus.source), rng)
     ]
     drawn = Corpus(corpus.columns, train, judges=judges, unlabeled=unlabeled, source=source)

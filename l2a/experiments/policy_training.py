@@ -53,7 +53,7 @@ def train_selector(
     per_sample = True
     for split in splits:
         known_features(features, create_features(split.job.config))
-        per_sample &= create_reward(split.job, task_of(split.corpus, split.job.config)).per_sample
+        per_sample &= create_reward(split.job, task_of(split.corpus)).per_sample
     with shown(progress), resumable(folder, "train-selector"):
         if (folder / METRICS).exists():
             raise L2AError(f"{folder} already holds a trained policy. Choose another --out.")

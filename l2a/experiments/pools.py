@@ -16,8 +16,8 @@ from l2a.environment.pool import Pool
 from l2a.environment.recording import MANIFEST, TEACHER, texts_of, write_recording
 from l2a.errors import L2AError
 from l2a.experiments.caching import behind, digest, resumable, rows_digest
+from l2a.fitting import read_fitted
 from l2a.generators.catalogue import SECTIONS, models_of
-from l2a.language import read_fitted
 from l2a.models.storage import save_network
 from l2a.options import Job, Options, StrPath, make_job
 from l2a.progress import Stopwatch, bar, say, shown

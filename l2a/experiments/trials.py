@@ -64,8 +64,8 @@ def run_trial(recording: Recording, job: Job, rows: Sequence[Row], points: int =
         if not (due := outcome.step * points // steps - len(curve)):
             return
         spent = time.perf_counter() - start
-        logits = episode.network().infer([row.text for row in rows]).logits
-        metrics = episode.task.metrics(episode.task.decode(logits), [str(r.label) for r in rows])
+        predicted = episode.network().labels([row.text for row in rows], episode.task)
+        metrics = episode.task.metrics(predicted, [str(row.label) for row in rows])
         costs: Point = {"steps": outcome.step, "teacher_calls": episode.teacher.calls, **decisions}
         costs |= {"seconds": spent + recording.saved_seconds(episode), "student_seconds": spent}
         curve.extend([costs | metrics] * due)

@@ -34,9 +34,12 @@ class Slot:
     words: list[str]
     logits: NDArray[np.float32]
 
+    def only(self, kept: list[int]) -> "Slot":
+        return Slot(self.span, [self.words[index] for index in kept], self.logits[kept])
+
 
 @dataclass(frozen=True)
-class _Pass:
+class Pass:
     """One masked copy of one window of a text."""
 
     text_index: int
@@ -62,6 +65,7 @@ class TableBuilder:
         self.passes, self.top_k = passes, top_k
         #: The tokens that fit between the two special ones.
         self.room = window_of(model, tokenizer) - 2
+        self.width = min(_WINDOW, self.room)
         self._special = set(tokenizer.all_special_ids)
         self._words: dict[int, _Word | None] = {}
         # Spare entries, since pieces and punctuation are filtered out afterwards.
@@ -82,6 +86,10 @@ class TableBuilder:
             for index, text in enumerate(texts)
             for one in self._passes(index, text, most_tokens, prefixes[index] if prefixes else [])
         ]
+        return self.fill(texts, passes)
+
+    def fill(self, texts: Sequence[str], passes: Sequence[Pass]) -> list[list[Slot]]:
+        """The slots of each text that these passes mask."""
         tables: list[list[Slot]] = [[] for _ in texts]
         sequences, pad_id = [one.ids for one in passes], self.tokenizer.pad_token_id
         with torch.no_grad():
@@ -98,7 +106,7 @@ class TableBuilder:
 
     def _passes(
         self, index: int, text: str, most_tokens: int | None, prefix: list[int]
-    ) -> Iterator[_Pass]:
+    ) -> Iterator[Pass]:
         encoded = self.tokenizer(
             text, add_special_tokens=False, return_offsets_mapping=True, verbose=False
         )
@@ -106,7 +114,7 @@ class TableBuilder:
         offsets = [Span(*offset) for offset in encoded["offset_mapping"][:most_tokens]]
         width = min(_WINDOW, self.room - len(prefix))
         windows: dict[int, list[tuple[range, Span]]] = {}
-        for tokens, span in _word_tokens(text, offsets):
+        for tokens, span in word_tokens(text, offsets):
             window = tokens.start // width
             known = self.tokenizer.unk_token_id not in ids[tokens.start : tokens.stop]
             if known:
@@ -123,14 +131,14 @@ class TableBuilder:
         ids: list[int],
         context: range,
         words: list[tuple[range, Span]],
-    ) -> _Pass:
+    ) -> Pass:
         masked_ids, masked, position = [self.tokenizer.cls_token_id, *prefix], [], context.start
         for tokens, span in words:
             masked_ids += [*ids[position : tokens.start], self.tokenizer.mask_token_id]
             masked.append((len(masked_ids) - 1, span))
             position = tokens.stop
         masked_ids += [*ids[position : context.stop], self.tokenizer.sep_token_id]
-        return _Pass(index, masked_ids, masked)
+        return Pass(index, masked_ids, masked)
 
     def _slot(self, span: Span, text: str, logits: NDArray[np.float32], ids: list[int]) -> Slot:
         original, opening = text[span.start : span.end], text[span.start - 1 : span.start] != " "
@@ -166,7 +174,7 @@ class TableBuilder:
         return _Word(text, spans.plain_form(text), spans.script_of(text), not (spaced or spaceless))
 
 
-def _masks(sheet: Sheet, passes: Sequence[_Pass]) -> list[tuple[int, int]]:
+def _masks(sheet: Sheet, passes: Sequence[Pass]) -> list[tuple[int, int]]:
     return [(p.row, p.start + at) for p in sheet.places for at, _ in passes[p.sequence].masked]
 
 
@@ -190,7 +198,7 @@ def _best_tokens(
     return best.values.float().cpu().numpy(), best.indices.cpu().numpy()
 
 
-def _word_tokens(text: str, offsets: Sequence[Span]) -> list[tuple[range, Span]]:
+def word_tokens(text: str, offsets: Sequence[Span]) -> list[tuple[range, Span]]:
     """Each editable word with the tokens that spell it and nothing else."""
     starts, ends = [span.start for span in offsets], [span.end for span in offsets]
 

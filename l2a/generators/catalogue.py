@@ -62,6 +62,45 @@ ENTRIES = {
     "retrieval": Entry(
         "retrieval:RetrievalGenerator", ("retrieval",), "Finds the nearest unlabelled texts."
     ),
+    "recombine": Entry(
+        "pairs:Recombination", (), "For pairs: reverses one, or joins a side to that of another."
+    ),
+    "token-replace": Entry(
+        "entities.rules:TokenReplacement",
+        ("entity_edits",),
+        "For entities, as are all below: replaces tokens by others with their tag.",
+    ),
+    "mention-replace": Entry(
+        "entities.rules:MentionReplacement",
+        ("entity_edits",),
+        "Replaces entities by others of their type.",
+    ),
+    "entity-synonym": Entry(
+        "entities.rules:SynonymReplacement",
+        ("entity_edits", "synonym"),
+        "Replaces words in and around entities by synonyms.",
+    ),
+    "segment-shuffle": Entry(
+        "entities.rules:SegmentShuffle",
+        ("entity_edits",),
+        "Shuffles the words within an entity, or between two.",
+    ),
+    "mlm-entity": Entry(
+        "entities.masked:EntityMasking",
+        ("mlm", "mlm_entity"),
+        "Replaces the words of entities by a masked language model's guesses.",
+    ),
+    "melm": Entry(
+        "entities.melm:MELM", ("mlm.model", "melm"), "The same, tuned to follow the tags."
+    ),
+    "code-mix": Entry(
+        "entities.code_mix:CodeMix",
+        ("mlm.model", "melm", "code_mix"),
+        "Replaces entities by similar ones of another language, and then runs melm.",
+    ),
+    "daga": Entry(
+        "entities.daga:DAGA", ("lm",), "Tunes a language model to write tagged sentences."
+    ),
 }
 SECTIONS = {name.partition(".")[0] for entry in ENTRIES.values() for name in entry.sections}
 

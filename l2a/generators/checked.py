@@ -5,9 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from l2a import plugins
+from l2a.data.columns import Columns
 from l2a.data.records import Row
 from l2a.errors import L2AError, listing
 from l2a.generators.catalogue import ENTRIES, references
+from l2a.generators.pairs import Sides
 from l2a.generators.protocol import Generator, Request, Variant
 from l2a.generators.spans import edit_rate
 from l2a.options import Job
@@ -15,13 +17,18 @@ from l2a.randomness import generator_for, seeded
 
 # Past this share of other words, a plug-in's variant is a new text with negations of its own.
 _MOST_EDITED = 0.5
+_PLAIN = Columns(("text",), "label")
 
 
 class CheckedGenerator:
     """A named generator of either form, seeded and held to the contract."""
 
     def __init__(
-        self, name: str, generator: Generator | Callable[[list[str]], Any], seed: int = 0
+        self,
+        name: str,
+        generator: Generator | Callable[[list[str]], Any],
+        seed: int = 0,
+        columns: Columns = _PLAIN,
     ) -> None:
         if not (hasattr(generator, "generate") or callable(generator)):
             raise L2AError(f"The generator {name!r} must be a function or have a generate method.")
@@ -37,6 +44,14 @@ class CheckedGenerator:
         self._filtered = not (self.writes_anew or getattr(generator, "guards", False))
         self._learn, self._seed = getattr(generator, "learn_from", None), seed
         self._title, self._first = f"The generator {name!r}", list[Row]()
+        self._columns, self._tags = columns, bool(getattr(generator, "tags", False))
+        self._sides = Sides() if columns.pair and not getattr(generator, "pairs", False) else None
+        if self._tags and not columns.form.whole_text:
+            raise L2AError(f"{self._title} is for entities, and the task is {columns.form.task}.")
+        if getattr(generator, "needs_pairs", False) and not columns.pair:
+            raise L2AError(f"{self._title} is for pairs of texts, and these are single.")
+        if self._sides and self.writes_anew:
+            raise L2AError(f"{self._title} writes single texts, and these are pairs.")
 
     def generate(self, request: Request) -> list[list[Variant]]:
         """Return each row's variants, without blanks, repeats or copies of the row."""
@@ -44,8 +59,30 @@ class CheckedGenerator:
         if self._learn:
             rng = generator_for(self._seed, f"{self.name} learning")
             with seeded(rng), plugins.blamed(self._title):
-                self._learn(replace(request, rng=rng, examples=request.examples or request.rows))
+                lesson = replace(request, rng=rng, examples=request.examples or request.rows)
+                self._learn(self._sides.for_learning(lesson) if self._sides else lesson)
             self._learn = None
+        if self._columns.form.whole_text:
+            places = self._columns.form.fixed
+            fixed = {} if self._tags else {row.text: places(row) for row in request.rows}
+            guard = replace(request.protected, fixed=fixed)
+            request = replace(request, protected=guard, most_tokens=None)
+        return (
+            self._sides.generate(self._checked, request) if self._sides else self._checked(request)
+        )
+
+    def label_of(self, row: Row, variant: Variant) -> str | None:
+        """The label that a variant of this row was made for or inherits, if that can be known."""
+        first = variant.parents(row)[0]
+        if variant.label or first.text == variant.text:
+            return variant.label or first.label
+        if self.writes_anew and (self._columns.pair or not first.classed):
+            return None
+        if not first.classed and any(other.label != first.label for other in variant.others):
+            return None
+        return self._columns.form.inherited(first, variant.text)
+
+    def _checked(self, request: Request) -> list[list[Variant]]:
         try:
             output = self._call(request)
         except Exception as error:
@@ -105,6 +142,12 @@ class CheckedGenerator:
         distinct = {v.text: v for v in variants if v.text.strip()}
         self.fruitful = self.fruitful or bool(distinct)
         distinct.pop(row.text, None)
+        for one in () if self.name in ENTRIES else distinct.values():
+            if one.label and not self._columns.form.fits(one.text, one.label):
+                raise L2AError(
+                    f"{self._title} gave {one.text!r:.80} the label {one.label!r:.80}, which does"
+                    " not fit it. Only tags may be given, as `Tagged.label` writes them."
+                )
         new = list(distinct.values())
         if self._filtered:
             new = [variant for variant in new if _allowed(row.text, variant.text, request)]
@@ -129,7 +172,9 @@ def _naming(rows: list[Row]) -> str:
     return f"the rows {listing((row.id for row in rows), 3)}"
 
 
-def create_generators(job: Job, names: Iterable[str] | None = None) -> list[CheckedGenerator]:
+def create_generators(
+    job: Job, names: Iterable[str] | None = None, columns: Columns = _PLAIN
+) -> list[CheckedGenerator]:
     """Build the named generators, or else those of the job."""
     config, settings = job.config, job.config.generation
     known = [*ENTRIES, *settings.generators, "real", "train", "unlabeled", "source"]
@@ -138,7 +183,10 @@ def create_generators(job: Job, names: Iterable[str] | None = None) -> list[Chec
     built_in = references(config)
     return [
         CheckedGenerator(
-            name, plugins.create("generator", job.plugin(name), built_in, config), config.seed
+            name,
+            plugins.create("generator", job.plugin(name), built_in, config),
+            config.seed,
+            columns,
         )
         for name in dict.fromkeys(settings.generators if names is None else names)
     ]

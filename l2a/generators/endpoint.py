@@ -89,7 +89,7 @@ class EndpointGenerator:
         return []
 
     def _prompt(self, rows: list[Row], count: int) -> str:
-        label, longest = rows[-1].label, _CHARACTERS_A_TOKEN * self.settings.most_tokens
+        label, longest = rows[-1].group, _CHARACTERS_A_TOKEN * self.settings.most_tokens
         examples = "".join(f"- {' '.join(row.text.split())[:longest]}\n" for row in rows)
         heading = f'These texts have the label "{label}":' if label else "Here are some texts:"
         return (

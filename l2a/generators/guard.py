@@ -3,8 +3,8 @@
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Self, TypeVar
 
@@ -52,6 +52,8 @@ class Guard:
 
     patterns: tuple[regex.Pattern[str], ...] = ()
     negations: bool = True
+    #: By text, the places that its label depends on.
+    fixed: Mapping[str, Sequence[Bounds]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, settings: GenerationSettings) -> Self:
@@ -70,9 +72,10 @@ class Guard:
         """The places that overlap nothing protected, and hold no protected negation."""
         if self.negations:
             places = [place for place in places if self.admits(text[place[0] : place[1]])]
-        if not self.patterns:
+        if not (self.patterns or self.fixed):
             return list(places)
-        taken = sorted(m.span() for one in self.patterns for m in one.finditer(text) if m[0])
+        taken = [m.span() for one in self.patterns for m in one.finditer(text) if m[0]]
+        taken = sorted([*taken, *self.fixed.get(text, ())])
         starts, reach = [start for start, _ in taken], [0, *accumulate((e for _, e in taken), max)]
         return [place for place in places if reach[bisect_right(starts, place[1] - 1)] <= place[0]]
 

@@ -77,7 +77,7 @@ class LanguageModelGenerator:
         return written
 
     def _prompt(self, rows: Sequence[Row]) -> list[int]:
-        label = rows[-1].label
+        label = rows[-1].group
         ids = self._encode(f'Texts labelled "{label}":' if label else "Texts:")[:_HEADING_TOKENS]
         for row in rows:
             ids += self._encode(f"\n- {' '.join(row.text.split())}")[: self.settings.most_tokens]

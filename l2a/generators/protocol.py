@@ -38,13 +38,18 @@ class Request:
         """What no edit may touch. That includes negations only where labels are inherited."""
         return replace(self.protected, negations=self.protected.negations and self.keep_label)
 
+    def band(self, rates: tuple[float, float]) -> tuple[float, float]:
+        """The part of a generator's edit rates that `strength` asks for."""
+        lowest, highest = np.interp(self.strength, (0, 1), rates)
+        return float(lowest), float(highest)
+
     @property
     def texts(self) -> list[str]:
         return [row.text for row in self.rows]
 
     def draw_peers(self, row: Row, count: int) -> list[Row]:
-        """Up to `count` other rows with this row's label."""
-        alike = (self.peers or by_label(self.rows))[row.label]
+        """Up to `count` other rows of this row's class, or if it has none, any others."""
+        alike = (self.peers or by_label(self.rows))[row.group]
         drawn = self.rng.choice(len(alike), min(count + 1, len(alike)), replace=False)
         return [alike[index] for index in drawn if alike[index].text != row.text][:count]
 
@@ -55,6 +60,8 @@ class Variant:
 
     text: str
     others: tuple[Row, ...] = ()
+    #: The label that it was made for, if it does not inherit one.
+    label: str | None = None
 
     def parents(self, row: Row) -> tuple[Row, ...]:
         """All its parents. The first gives the label: `row`, unless the text is another's own."""

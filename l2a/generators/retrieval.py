@@ -24,7 +24,7 @@ Search = Callable[[NDArray[np.float32], int], tuple[Any, Any]]
 class RetrievalGenerator:
     """Embeds the corpus once. A text that it finds does not take the label of its query."""
 
-    writes_anew = True
+    writes_anew = pairs = True
 
     def __init__(self, network: Network, settings: RetrievalSettings) -> None:
         self.network, self.settings = Finished(network), settings

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import regex
 
+from l2a.data.words import Bounds as Bounds
+
 _SPACELESS = r"\p{Han}\p{Hiragana}\p{Katakana}ー"
 # These scripts have no spaces either, and a single character is no word in them.
 _UNSEGMENTED = r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
@@ -42,10 +44,6 @@ _BETWEEN_SENTENCES = regex.compile(
 class Span(NamedTuple):
     start: int
     end: int
-
-
-#: A span as a plain tuple, which is much faster to make.
-Bounds = tuple[int, int]
 
 
 def free_words(text: str) -> list[Bounds]:

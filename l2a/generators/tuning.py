@@ -25,9 +25,9 @@ _RANK, _ROWS_A_STEP, _LEARNING_RATE = 16, 12, 1e-4
 
 
 def labelled_examples(request: Request, name: str) -> list[Row]:
-    if rows := [row for row in request.examples if row.label]:
+    if rows := [row for row in request.examples if row.group]:
         return rows
-    raise L2AError(f"The generator {name!r} learns from labels, and no row has one.")
+    raise L2AError(f"The generator {name!r} learns from classes, and no row has one.")
 
 
 def tune(
@@ -37,8 +37,12 @@ def tune(
     lesson: Lesson,
     steps: int,
     rng: np.random.Generator,
+    extra: Sequence[torch.nn.Parameter] = (),
 ) -> None:
-    """Train low-rank changes to a float32 model, which ends in the device's fastest precision."""
+    """Train low-rank changes and the `extra` weights of a float32 model.
+
+    It ends in the device's fastest precision.
+    """
     sampler = RowSampler(rows)
     model.requires_grad_(False)
     model.base_model.requires_grad_(True)
@@ -48,6 +52,8 @@ def tune(
         progress.bar("Tuning a language model", steps) as advance,
         torch.enable_grad(),
     ):
+        for weight in extra:
+            weight.requires_grad_(True)
         weights = [weight for weight in model.parameters() if weight.requires_grad]
         optimiser = torch.optim.AdamW(weights, factor * _LEARNING_RATE, fused=True)
         for step in range(steps):

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, insort
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +40,8 @@ class Sheet:
     owners: Tensor
     #: None if each row holds one sequence.
     positions: Tensor | None
+    #: For pairs that are read together, 1 at each token of the second text.
+    seconds: Tensor | None = None
 
     def inputs(self, device: torch.device, dtype: torch.dtype) -> dict[str, Tensor]:
         ids, owners = self.ids.to(device), self.owners.to(device)
@@ -75,6 +77,14 @@ def lay_out(
             places = _one_a_row(group, lengths)
         sheets.append(_sheet(places, sequences, pad_id, first_position(model)))
     return sheets
+
+
+def with_seconds(sheet: Sheet, starts: Sequence[int]) -> Sheet:
+    """The sheet of pairs whose second texts start at these tokens."""
+    seconds = torch.zeros_like(sheet.ids)
+    for index, row, start, stop in sheet.places:
+        seconds[row, start + starts[index] : stop] = 1
+    return replace(sheet, seconds=seconds)
 
 
 def _one_a_row(group: list[int], lengths: Sequence[int]) -> list[Place]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import AutoModelForSequenceClassification, ElectraConfig
+from transformers import ElectraConfig
 
 from l2a.errors import L2AError
 from l2a.models.loading import quiet
@@ -32,15 +32,17 @@ def check_factorable(architecture: Any, width: int, name: str) -> None:
 
 
 @torch.no_grad()
-def factored(bert: Any, width: int, sequences: Sequence[Sequence[int]], outputs: int) -> Any:
-    """A classifier whose embeddings have this width, and fit best on the tokens of `sequences`."""
+def factored(
+    bert: Any, width: int, sequences: Sequence[Sequence[int]], outputs: int, auto_class: Any
+) -> Any:
+    """A model whose embeddings have this width, and fit best on the tokens of `sequences`."""
     shared = {name: getattr(bert.config, name) for name in _SHARED}
     config = ElectraConfig(embedding_size=width, **shared)
     config.num_labels = outputs
     with quiet(), torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(0)
-        classifier = AutoModelForSequenceClassification.from_config(config).eval()
-    model, bert = classifier.base_model, bert.cpu()
+        whole = auto_class.from_config(config).eval()
+    model, bert = whole.base_model, bert.cpu()
     model.encoder.load_state_dict(bert.encoder.state_dict())
     wide, narrow = bert.embeddings, model.embeddings
     samples = _samples(wide, sequences)
@@ -55,7 +57,7 @@ def factored(bert: Any, width: int, sequences: Sequence[Sequence[int]], outputs:
     scale = ((normalised @ down) * reduced).sum() / reduced.square().sum()
     model.embeddings_project.weight.copy_(scale * wide.LayerNorm.weight[:, None] * down)
     model.embeddings_project.bias.copy_(wide.LayerNorm.bias)
-    return classifier
+    return whole
 
 
 def _samples(embeddings: Any, sequences: Sequence[Sequence[int]]) -> Tensor:

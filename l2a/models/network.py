@@ -13,12 +13,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
-from l2a.models.batching import Sheet, lay_out
+from l2a.data.records import BETWEEN_SIDES, sides
+from l2a.models import ragged
+from l2a.models.batching import Sheet, lay_out, with_seconds
 from l2a.models.device import Device
+from l2a.models.encoding import Windows, second_starts
+from l2a.models.grouping import chunks
 from l2a.models.loading import place, quiet, window_of
 from l2a.sharing import Shared
+from l2a.tasks.answers import Answers
 
-_TEXTS_AT_ONCE = 4096
 #: Entered around each call to the model, also when the backward pass repeats one.
 Around = Callable[[Sheet], AbstractContextManager[Any]]
 
@@ -41,6 +45,14 @@ class SheetResult(NamedTuple):
     embeddings: Tensor
     states: Tensor | None
     attentions: Tensor | None
+    token_logits: Tensor | None
+
+
+class Plan(NamedTuple):
+    """The calls that some texts take, and for a tagger where its words lie in them."""
+
+    sheets: list[Sheet]
+    windows: Windows | None = None
 
 
 class Network(nn.Module, ABC):
@@ -48,6 +60,8 @@ class Network(nn.Module, ABC):
 
     #: Whether it can pool texts that share a row.
     packs = False
+    #: A `text` as a whole, its `words`, or the sides of a pair `together` or `apart`.
+    reads = "text"
 
     def __init__(
         self, model: Any, tokenizer: Any, head: nn.Linear, device: Device, max_length: int | None
@@ -64,6 +78,11 @@ class Network(nn.Module, ABC):
         return sum(parameter.numel() for parameter in self.parameters())
 
     @property
+    def width(self) -> int:
+        """Of an embedding."""
+        return self.head.in_features
+
+    @property
     def body_weights(self) -> list[nn.Parameter]:
         """The weights below the head that training changes."""
         return [weight for weight in self.model.parameters() if weight.requires_grad]
@@ -74,7 +93,13 @@ class Network(nn.Module, ABC):
 
     def tokenize(self, texts: Sequence[str], **options: Any) -> Any:
         options = {"truncation": True, "max_length": self.max_length, **options}
-        return self.tokenizer(list(texts), return_attention_mask=False, **options)
+        inputs = [tuple(sides(text)) for text in texts] if _are_pairs(texts) else list(texts)
+        return self.tokenizer(inputs, return_attention_mask=False, **options)
+
+    def count_cut(self, texts: Sequence[str]) -> int:
+        """How many of the texts training does not read to their end."""
+        encoded = self.tokenize(texts, max_length=self.max_length + 1)
+        return sum(len(ids) > self.max_length for ids in encoded["input_ids"])
 
     def expose_attention(self) -> None:
         """Switch to the attention that returns its maps."""
@@ -92,21 +117,29 @@ class Network(nn.Module, ABC):
         around: Around = nullcontext,
     ) -> Outputs:
         """Run the texts in as few calls as fit. `exact` turns mixed precision off."""
-        sheets, run = self.sheets(texts, max_length), self.run
+        plan, run = self.plan(texts, max_length), self.run
+        sheets = plan.sheets
         tokens = sum(p.stop - p.start for sheet in sheets for p in sheet.places)
         if torch.is_grad_enabled() and tokens > self.device.most_tokens(self.model.config):
             # So large a batch recomputes its activations instead of holding them all.
             run = partial(checkpoint, self.run, use_reentrant=False)
         with self.device.autocast(exact=exact):
-            return self.gather(sheets, [run(sheet, states, attentions, around) for sheet in sheets])
+            return self.gather(plan, [run(sheet, states, attentions, around) for sheet in sheets])
 
-    def sheets(self, texts: Sequence[str], max_length: int | None = None) -> list[Sheet]:
-        ids = self.tokenize(texts, max_length=max_length or self.max_length)["input_ids"]
+    def plan(self, texts: Sequence[str], max_length: int | None = None) -> Plan:
+        encoded = self.tokenize(texts, max_length=max_length or self.max_length)
+        sheets = self.lay_out(encoded["input_ids"])
+        if _are_pairs(texts) and encoded.encodings:
+            starts = second_starts(encoded.encodings)
+            sheets = [with_seconds(sheet, starts) for sheet in sheets]
+        return Plan(sheets)
+
+    def lay_out(self, ids: Sequence[Sequence[int]]) -> list[Sheet]:
         return lay_out(ids, self.model, self.tokenizer.pad_token_id, self.device, pack=self.packs)
 
-    def gather(self, sheets: Sequence[Sheet], results: Sequence[SheetResult]) -> Outputs:
+    def gather(self, plan: Plan, results: Sequence[SheetResult]) -> Outputs:
         """What `run` gave for each sheet, in the order of the texts."""
-        states, maps = {}, {}
+        sheets, states, maps = plan.sheets, {}, {}
         for sheet, result in zip(sheets, results, strict=True):
             for index, row, start, stop in sheet.places:
                 if result.states is not None:
@@ -115,17 +148,27 @@ class Network(nn.Module, ABC):
                     maps[index] = result.attentions[row, :, start:stop, start:stop]
         order = torch.tensor([p.sequence for sheet in sheets for p in sheet.places]).argsort()
         embeddings = torch.cat([result.embeddings for result in results])[order].float()
+        # Sides that were read apart follow each other, and make one embedding.
+        embeddings = embeddings.view(-1, self.width)
         in_order = ([found[index] for index in sorted(found)] for found in (states, maps))
         return Outputs(self.classify(embeddings), embeddings, *in_order)
 
     def classify(self, embeddings: Tensor) -> Tensor:
         with self.device.autocast(exact=True):
-            logits: Tensor = self.head(embeddings)
+            logits: Tensor = self.head(self.head_inputs(embeddings))
         return logits
+
+    def head_inputs(self, embeddings: Tensor) -> Tensor:
+        return embeddings
 
     def infer(self, texts: Sequence[str], **options: Any) -> Outputs:
         """Logits and embeddings for any number of texts, with no gradients."""
         return _in_parts(partial(self, **options), texts)
+
+    def labels(self, texts: Sequence[str], task: Answers, *, exact: bool = False) -> list[str]:
+        """What it predicts for any number of texts. `exact` is as its saved form does it."""
+        run = self.final_logits if exact else lambda part: self.infer(part).logits
+        return [label for part in chunks(texts, len) for label in task.decode(run(part))]
 
     def final_logits(self, texts: Sequence[str]) -> Tensor:
         """Logits as a saved model gives them: in float32, from as much text as the model reads."""
@@ -140,6 +183,8 @@ class Network(nn.Module, ABC):
     ) -> SheetResult:
         """One call to the model."""
         inputs = sheet.inputs(self.device.torch, torch.float32)
+        if sheet.seconds is not None and self.marks_sides:
+            inputs["token_type_ids"] = sheet.seconds.to(self.device.torch)
         with around(sheet):
             output = self.model(**inputs, output_hidden_states=states, output_attentions=attentions)
         layers, maps = output.get("hidden_states"), output.get("attentions")
@@ -147,17 +192,30 @@ class Network(nn.Module, ABC):
             self.embed(output, sheet),
             torch.stack(layers, dim=1).float() if layers else None,
             torch.stack([m.float().mean(dim=1) for m in maps], dim=1) if maps else None,
+            self.token_logits(output),
         )
+
+    @property
+    def marks_sides(self) -> bool:
+        """Whether the model is told which text of a pair a token belongs to."""
+        return False
+
+    def token_logits(self, output: Any) -> Tensor | None:
+        return None
 
     @abstractmethod
     def embed(self, output: Any, sheet: Sheet) -> Tensor:
-        """The head's input for each text."""
+        """The embedding of each sequence."""
 
 
 class MeanPooled(Network):
     """A bare encoder whose token states are averaged, centred and brought to length 1."""
 
     packs = True
+
+    @staticmethod
+    def head_width(hidden_size: int) -> int:
+        return hidden_size
 
     def embed(self, output: Any, sheet: Sheet) -> Tensor:
         return self.from_sums(sheet.sums(output.last_hidden_state))
@@ -175,6 +233,12 @@ class StockClassifier(Network):
         model.set_submodule(name, nn.Identity())
         super().__init__(model, tokenizer, head, device, max_length)
         self.head_name: str = name
+
+    @property
+    def marks_sides(self) -> bool:
+        """As in a transformers pipeline."""
+        given = "token_type_ids" in self.tokenizer.model_input_names
+        return given and getattr(self.model.config, "type_vocab_size", 0) > 1
 
     def embed(self, output: Any, sheet: Sheet) -> Tensor:
         embeddings: Tensor = output.logits
@@ -197,8 +261,8 @@ class Finished:
         return _in_parts(self._part, texts)
 
     def _part(self, texts: Sequence[str]) -> Outputs:
-        sheets = self._network.sheets(texts)
-        return self._network.gather(sheets, self._run.map(sheets))
+        plan = self._network.plan(texts)
+        return self._network.gather(plan, self._run.map(plan.sheets))
 
 
 def _run_finished(network: Network, sheet: Sheet) -> SheetResult:
@@ -208,5 +272,10 @@ def _run_finished(network: Network, sheet: Sheet) -> SheetResult:
 
 def _in_parts(run: Callable[[Sequence[str]], Outputs], texts: Sequence[str]) -> Outputs:
     with torch.no_grad():
-        parts = [run(texts[i : i + _TEXTS_AT_ONCE]) for i in range(0, len(texts), _TEXTS_AT_ONCE)]
-    return Outputs(torch.cat([p.logits for p in parts]), torch.cat([p.embeddings for p in parts]))
+        parts = [run(chunk) for chunk in chunks(texts, len)]
+    logits = ragged.join([part.logits for part in parts])
+    return Outputs(logits, torch.cat([part.embeddings for part in parts]))
+
+
+def _are_pairs(texts: Sequence[str]) -> bool:
+    return all(BETWEEN_SIDES in text for text in texts)

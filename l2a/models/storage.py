@@ -1,5 +1,6 @@
 """Networks on disk: a transformers folder with safetensors weights, and no pickle."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -7,26 +8,31 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn
 from transformers import AutoModel, AutoModelForSequenceClassification
+from transformers import AutoModelForTokenClassification as AutoTagger
 
 from l2a.errors import L2AError, listing
 from l2a.models.device import Device
 from l2a.models.loading import load_config, load_model, load_tokenizer, quiet
 from l2a.models.network import MeanPooled, Network, StockClassifier
-from l2a.tasks.protocol import Task
+from l2a.models.pairs import PairNetwork
+from l2a.models.tagger import Tagger
+from l2a.tasks import task_class, task_of_model
+from l2a.tasks.task import Task
 
-_HEAD_FILE = "head.safetensors"
+_HEAD_FILE, CRF_FILE = "head.safetensors", "crf.safetensors"
+_STOCK_HEADS = ("ForSequenceClassification", "ForTokenClassification")
 
 
 def save_network(network: Network, task: Task, folder: Path) -> None:
-    """Save a stock classifier as itself, and a mean-pooled network as an encoder and a head."""
+    """Save a stock model as itself, and any other network as an encoder and a head."""
     model = network.model
     model.config.id2label = dict(enumerate(task.labels))
     model.config.label2id = {label: index for index, label in enumerate(task.labels)}
     model.config.problem_type = task.problem_type
     weights = dict(model.state_dict())
-    head = network.head.state_dict()
+    task.release_head(head := copy.deepcopy(network.head))
     if isinstance(network, StockClassifier):
-        weights |= {f"{network.head_name}.{key}": value for key, value in head.items()}
+        weights |= {f"{network.head_name}.{k}": value for k, value in head.state_dict().items()}
     network.tokenizer.model_max_length = network.window
     if network.tokenizer.is_fast:
         # The last call's cut would otherwise be saved as the tokenizer's own.
@@ -34,33 +40,47 @@ def save_network(network: Network, task: Task, folder: Path) -> None:
     with quiet():
         model.save_pretrained(folder, state_dict=weights)
         network.tokenizer.save_pretrained(folder)
-    if isinstance(network, MeanPooled):
-        save_file(head, folder / _HEAD_FILE)
+    if not isinstance(network, StockClassifier):
+        save_file(head.state_dict(), folder / _HEAD_FILE)
+    if isinstance(network, Tagger) and (crf := network.crf.state_dict()):
+        save_file(crf, folder / CRF_FILE)
 
 
 def is_classifier(name: str) -> bool:
-    """Whether the named model comes with a trained classification head."""
+    """Whether the named model comes with a trained head."""
     architectures = load_config(name).architectures or []
-    has_stock_head = any(kind.endswith("ForSequenceClassification") for kind in architectures)
+    has_stock_head = any(kind.endswith(_STOCK_HEADS) for kind in architectures)
     return has_stock_head or (Path(name) / _HEAD_FILE).is_file()
 
 
 def load_classifier(
     name: str, device: Device, max_length: int | None = None, **options: Any
 ) -> tuple[Network, list[str]]:
-    """A trained classifier and its labels."""
+    """A trained network and the names of its outputs."""
     config, tokenizer = load_config(name), load_tokenizer(name)
     labels = [str(config.id2label[index]) for index in range(config.num_labels)]
-    head_file = Path(name) / _HEAD_FILE
-    auto_class = AutoModel if head_file.is_file() else AutoModelForSequenceClassification
-    model, missing = load_model(auto_class, name, config, **options)
+    kind, head_file = task_class(task_of_model(config)), Path(name) / _HEAD_FILE
+    stock = AutoTagger if kind.by_word else AutoModelForSequenceClassification
+    model, missing = load_model(
+        AutoModel if head_file.is_file() else stock, name, config, **options
+    )
     if missing:
         raise L2AError(f"The files of {name} lack the weights {listing(sorted(missing), 3)}.")
+    if kind.by_word:
+        tagger = Tagger(model, tokenizer, device, max_length)
+        if (crf_file := Path(name) / CRF_FILE).is_file():
+            tagger.crf = _filled(kind(labels).chain(), crf_file).to(device.torch)
+        return tagger, labels
     if not head_file.is_file():
         return StockClassifier(model, tokenizer, device, max_length), labels
-    head = nn.Linear(config.hidden_size, len(labels), device="meta")
+    pooled = PairNetwork if hasattr(config, "l2a_pairs") else MeanPooled
+    head = nn.Linear(pooled.head_width(config.hidden_size), len(labels), device="meta")
+    return pooled(model, tokenizer, _filled(head, head_file), device, max_length), labels
+
+
+def _filled(module: Any, file: Path) -> Any:
     try:
-        head.load_state_dict(load_file(head_file), assign=True)
+        module.load_state_dict(load_file(file), assign=True)
     except (SafetensorError, RuntimeError) as error:
-        raise L2AError(f"{head_file} is damaged: {error}") from None
-    return MeanPooled(model, tokenizer, head, device, max_length), labels
+        raise L2AError(f"{file} is damaged: {error}") from None
+    return module

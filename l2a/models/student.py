@@ -3,13 +3,14 @@
 import os
 from pathlib import Path
 
-from l2a.data.rows import Columns
+from l2a.data.columns import Columns
 from l2a.models.device import Device, find_device
 from l2a.models.network import Network
-from l2a.models.predictor import Logits, Predictor, check_new_folder
+from l2a.models.predictor import Predictor, check_new_folder
 from l2a.models.storage import load_classifier, save_network
 from l2a.tasks import create_task
-from l2a.tasks.protocol import Task
+from l2a.tasks.answers import Logits
+from l2a.tasks.task import Task
 
 
 class Student(Predictor):
@@ -23,7 +24,7 @@ class Student(Predictor):
         return self.network.final_logits(texts).cpu().numpy()
 
     def save(self, folder: str | os.PathLike[str]) -> None:
-        """Write a new folder that `l2a.load` and `transformers.pipeline` both read."""
+        """Write a new folder that `l2a.load` reads, and for single texts `transformers` too."""
         check_new_folder(path := Path(folder).expanduser())
         save_network(self.network, self.task, path)
         self.describe_in(path)
@@ -32,4 +33,4 @@ class Student(Predictor):
 def load_saved(folder: Path, kind: str, columns: Columns, device: str) -> Student:
     on = Device(find_device(device))
     network, labels = load_classifier(str(folder), on, use_safetensors=True)
-    return Student(network, create_task(kind, labels), columns)
+    return Student(network, create_task(kind, labels, paired=bool(columns.pair)), columns)

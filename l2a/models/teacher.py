@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
@@ -9,10 +10,16 @@ from torch import Tensor, nn
 from l2a.config import Config
 from l2a.data.records import label_key
 from l2a.errors import L2AError, listing
+from l2a.models import ragged
 from l2a.models.device import Device
-from l2a.models.network import Finished, Network, Outputs
-from l2a.models.storage import load_classifier
+from l2a.models.grouping import chunks
+from l2a.models.loading import load_config
+from l2a.models.network import Finished, Network, Outputs, StockClassifier
+from l2a.models.pairs import PairNetwork
+from l2a.models.storage import CRF_FILE, load_classifier
 from l2a.progress import Stopwatch
+from l2a.tasks import task_of_model
+from l2a.tasks.task import Task
 
 
 class Teacher:
@@ -31,7 +38,7 @@ class Teacher:
 
     @property
     def width(self) -> int:
-        return self.network.head.in_features
+        return self.network.width
 
     def expect(self, texts: Sequence[str]) -> None:
         """Label texts that are needed soon: many at once run faster, and can be shared out."""
@@ -41,12 +48,12 @@ class Teacher:
         """Logits and embeddings, from the cache where it has them."""
         self._fill(texts)
         logits, embeddings = zip(*(self._cache[text] for text in texts), strict=True)
-        return Outputs(torch.stack(logits), torch.stack(embeddings))
+        return Outputs(ragged.stack(logits), torch.stack(embeddings))
 
     def _fill(self, texts: Sequence[str]) -> None:
-        if new := [text for text in dict.fromkeys(texts) if text not in self._cache]:
+        for new in chunks([text for text in dict.fromkeys(texts) if text not in self._cache], len):
             outputs = self.look(new)
-            pairs = zip(outputs.logits, outputs.embeddings, strict=True)
+            pairs = zip(ragged.unstack(outputs.logits), outputs.embeddings, strict=True)
             self._cache.update(zip(new, pairs, strict=True))
 
     def look(
@@ -68,15 +75,39 @@ class Teacher:
         return outputs
 
 
-def load_tuned(config: Config, labels: Sequence[str]) -> Network:
-    """The user's tuned classifier, with its outputs cut and ordered to match `labels` by name."""
+def load_tuned(config: Config, task: Task) -> Network:
+    """The user's tuned model, with its outputs cut and ordered to match the task's by name."""
     name = config.teacher.model
     network, own = load_classifier(name, Device.from_config(config), config.data.max_length)
-    rows = _match_labels(name, labels, own, config.teacher.label_map)
+    if (kind := task_of_model(load_config(name))) != task.name:
+        raise L2AError(
+            f"The teacher {name} was tuned for {kind}, and the task is {task.name}. To train it on"
+            " your labels, pass --set teacher.retrain=true."
+        )
+    check_reads_pairs(name, network, task.paired)
+    if (own == task.labels and not config.teacher.label_map) or len(own) == 1:
+        return network
+    if task.by_word and (
+        (Path(name) / CRF_FILE).is_file() or any(tag[:2] in ("S-", "E-", "U-", "L-") for tag in own)
+    ):
+        raise L2AError(
+            f"The tags of the teacher {name} cannot be cut to yours: it has a CRF, or another"
+            " scheme than IOB. To train it on your labels, pass --set teacher.retrain=true."
+        )
+    rows = _match_labels(name, task.labels, own, config.teacher.label_map)
     for key, parameter in list(network.head.named_parameters()):
         setattr(network.head, key, nn.Parameter(parameter[rows].detach()))
     network.head.out_features = len(rows)
     return network
+
+
+def check_reads_pairs(name: str, network: Network, paired: bool) -> None:
+    """A stock model may have been tuned on either."""
+    if not isinstance(network, StockClassifier) and isinstance(network, PairNetwork) != paired:
+        kinds = ["single texts", "pairs of texts"]
+        raise L2AError(
+            f"The teacher {name} reads {kinds[not paired]}, and these are {kinds[paired]}."
+        )
 
 
 def _match_labels(

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from torch.utils.tensorboard import SummaryWriter
 
+from l2a.data.records import sides
 from l2a.environment.episode import Episode
 from l2a.environment.rounds import Outcome
 
@@ -45,7 +46,7 @@ class Curves:
 
 def _examples(outcome: Outcome, mask: np.ndarray) -> str:
     lines = [
-        f"{outcome.teacher_labels[i]}: {outcome.candidates[i].text[:300]}"
+        f"{outcome.teacher_labels[i][:300]}: {' | '.join(sides(outcome.candidates[i].text))[:300]}"
         for i in np.flatnonzero(mask)[:_EXAMPLES]
     ]
     # TensorBoard renders Markdown, in which only an indented block stays plain text.

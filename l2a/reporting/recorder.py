@@ -61,7 +61,7 @@ class Recorder:
             save_network(episode.teacher.network, episode.task, self.folder / "teacher")
             selector.save(self.folder / "selector")
             pyarrow.parquet.write_table(
-                samples_table(self.outcomes), self.folder / "samples.parquet"
+                samples_table(self.outcomes, episode.task.paired), self.folder / "samples.parquet"
             )
 
     def save_metrics(self, metrics: Mapping[str, Any]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
+from l2a.data.records import readable, sides
 from l2a.environment.rounds import Outcome
 
 _SCHEMA = pa.schema(
@@ -21,14 +22,14 @@ _SCHEMA = pa.schema(
 )
 
 
-def samples_table(outcomes: Iterable[Outcome]) -> pa.Table:
+def samples_table(outcomes: Iterable[Outcome], paired: bool = False) -> pa.Table:
     """A row for each time that a candidate was offered."""
     records = [
         {
             "round": outcome.round,
-            "text": candidate.text,
+            **dict(zip(("text", "text_pair"), sides(candidate.text), strict=False)),
             "parents": [parent.id for parent in candidate.parents],
-            "parent_texts": [parent.text for parent in candidate.parents],
+            "parent_texts": [readable(parent.text) for parent in candidate.parents],
             "generator": candidate.generator,
             "teacher_label": outcome.teacher_labels[i],
             "kept": bool(outcome.kept[i]),
@@ -39,4 +40,5 @@ def samples_table(outcomes: Iterable[Outcome]) -> pa.Table:
         for chances in [outcome.keep_probabilities]
         for i, candidate in enumerate(outcome.candidates)
     ]
-    return pa.Table.from_pylist(records, _SCHEMA)
+    schema = _SCHEMA.insert(2, pa.field("text_pair", pa.string())) if paired else _SCHEMA
+    return pa.Table.from_pylist(records, schema)

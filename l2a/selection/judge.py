@@ -6,7 +6,6 @@ from itertools import compress
 
 from l2a.config import Config
 from l2a.data.corpus import Corpus
-from l2a.data.reading import require_known_labels
 from l2a.data.records import Row, label_key
 from l2a.data.sampling import at_most
 from l2a.distillation.learner import Learner
@@ -20,15 +19,16 @@ from l2a.environment.rounds import Proposal
 from l2a.environment.stream import CandidateStream
 from l2a.errors import L2AError
 from l2a.models.device import Device
-from l2a.models.encoders import load_encoder
+from l2a.models.encoders import load_encoder, shape_for
+from l2a.models.loading import load_config
 from l2a.models.network import Network
 from l2a.models.storage import load_classifier
-from l2a.models.teacher import Teacher
+from l2a.models.teacher import Teacher, check_reads_pairs
 from l2a.options import Job
 from l2a.progress import Stopwatch, bar
 from l2a.randomness import generator_for, seeded
 from l2a.selection.protocol import create_selector
-from l2a.tasks import create_task
+from l2a.tasks import create_task, task_of_model
 
 _HEAD_ROWS = 512
 
@@ -43,13 +43,17 @@ class Judge:
         if trained:
             student = _saved(config.student.model, config, use_safetensors=True)[0]
         else:
-            student = load_encoder(config.student.model, len(task.labels), config)
+            shape = shape_for(task, config.student)
+            student = load_encoder(config.student.model, len(task.labels), config, shape=shape)
             rows = at_most(corpus.train, _HEAD_ROWS, generator_for(config.seed, "head"))
             texts = [row.text for row in rows]
             materials.train_teacher(job)
-            targets = task.soften(materials.teacher.label(texts).logits)
-            task.start_head(student.head, student.infer(texts).embeddings, targets)
-        self._spelling = {label_key(label): label for label in task.labels}
+            if not task.by_word:
+                inputs = student.head_inputs(student.infer(texts).embeddings)
+                task.start_head(
+                    student.head, inputs, task.soften(materials.teacher.label(texts).logits)
+                )
+        self.form, self._spelling = task.form, {label_key(name): name for name in task.names}
         self._episode = Episode(
             config,
             corpus,
@@ -63,8 +67,10 @@ class Judge:
         )
         self._rng = generator_for(config.seed, "judge")
 
-    def labels(self, offers: Sequence[tuple[str, str, tuple[Row, ...]]]) -> list[str | None]:
-        """The teacher's label for each generator, text and parents, or None if it is dropped."""
+    def labels(
+        self, offers: Sequence[tuple[str, str, tuple[Row, ...], str | None]]
+    ) -> list[str | None]:
+        """The teacher's label for each generator, text, parents and label, or None to drop it."""
         episode, labels = self._episode, list[str | None]([None] * len(offers))
         order, size = self._rng.permutation(len(offers)).tolist(), episode.config.selection.offered
         with bar("Selecting", len(offers)) as advance:
@@ -80,8 +86,15 @@ class Judge:
                 advance(len(part))
         return labels
 
-    def _candidate(self, generator: str, text: str, parents: tuple[Row, ...]) -> Candidate:
-        label = self._spelling.get(label_key(parents[0].label or ""))
+    def _candidate(
+        self, generator: str, text: str, parents: tuple[Row, ...], label: str | None
+    ) -> Candidate:
+        spelling = (
+            {n: self._spelling.get(label_key(n), "") for n in self.form.names(label)}
+            if label
+            else {}
+        )
+        label = self.form.respelt(label, spelling) if label and all(spelling.values()) else None
         return Candidate(text, Kind(generator, parents[0].origin), parents, label)
 
 
@@ -94,8 +107,9 @@ def _materials(job: Job, corpus: Corpus, *, whole: bool) -> Materials:
     """The teacher answers in the file's labels, or if `whole` or there are too few, in its own."""
     config, stopwatch = job.config, Stopwatch()
     labelled = [row for row in corpus.train if row.label]
-    found = {label_key(str(row.label)): str(row.label) for row in labelled}
-    if not whole and len(found) > 1:
+    form, paired = corpus.columns.form, bool(corpus.columns.pair)
+    found = {label_key(name): name for row in labelled for name in form.names(str(row.label))}
+    if not whole and len({row.label for row in labelled}) > 1:
         return Materials.with_teacher(job, replace(corpus, train=labelled), {}, stopwatch)
     if not teacher_is_tuned(config):
         raise L2AError(
@@ -104,9 +118,11 @@ def _materials(job: Job, corpus: Corpus, *, whole: bool) -> Materials:
         )
     options = {"use_safetensors": True} if whole else {}
     network, own = _saved(config.teacher.model, config, **options)
-    own = [found.get(label_key(label), label) for label in own]
-    if found:
-        require_known_labels("The file", list(found.values()), own)
-    return Materials(
-        corpus, create_task("classification", own), Teacher(network, stopwatch), {}, stopwatch
-    )
+    check_reads_pairs(config.teacher.model, network, paired)
+    kind = task_of_model(load_config(config.teacher.model))
+    if labelled and kind != form.task:
+        raise L2AError(f"The teacher was tuned for {kind}, and the file's task is {form.task}.")
+    task = create_task(kind, [found.get(label_key(label), label) for label in own], paired=paired)
+    spelt = {label_key(name): name for name in task.names}
+    form.check_known("The file", [spelt.get(key, name) for key, name in found.items()], task.names)
+    return Materials(corpus, task, Teacher(network, stopwatch), {}, stopwatch)

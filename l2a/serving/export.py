@@ -7,9 +7,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import torch
+from torch import Tensor
 
+from l2a.data.records import paired
 from l2a.errors import L2AError, needs_extra
-from l2a.models.predictor import Logits, Predictor, check_new_folder
+from l2a.models import ragged
+from l2a.models.predictor import Predictor, check_new_folder
 from l2a.models.student import Student
 from l2a.progress import bar, shown
 from l2a.serving.opening import load
@@ -49,8 +53,8 @@ def export(
     ):
         (partial := Path(scratch, "export")).mkdir()
         graph.write_tokenizer(source.network, partial / exported.TOKENIZER)
-        graph.write_model(source.network, partial / exported.MODEL, int8=int8)
-        source.describe_in(partial, labels=source.labels, export=precision)
+        reads = graph.write_model(source, partial / exported.MODEL, int8=int8)
+        source.describe_in(partial, labels=source.labels, export=precision, reads=reads)
         found = _check(source, load(partial), own, precision)
         if folder.exists():
             folder.rmdir()
@@ -60,19 +64,20 @@ def export(
 
 def _check(student: Student, copy: Predictor, own: list[str], precision: str) -> dict[str, float]:
     """Compare on batch sizes and lengths that the exporter did not trace."""
-    texts, parts, start = own + _probes(student), list[Logits](), 0
+    texts, parts, start = own + _probes(student), list[Tensor](), 0
     while batch := texts[start : start + _BATCH_SIZES[len(parts) % len(_BATCH_SIZES)]]:
-        parts.append(copy.logits(batch))
+        parts.append(torch.from_numpy(copy.logits(batch)))
         start += len(batch)
-    task, theirs, ours = student.task, student.logits(texts), np.concatenate(parts)
-    moved = np.abs(task.probabilities(ours) - task.probabilities(theirs)).sum(axis=1) / 2
+    released = student.network.clone()
+    student.task.release_head(released.head)
+    ours, theirs = ragged.join(parts).numpy(), released.final_logits(texts).cpu().numpy()
+    moved, same = copy.task.difference(ours, theirs), copy.task.alike(ours, theirs)
     on_average, at_most = _TOLERANCES[precision]
-    same = task.row_scores(task.decode(ours), task.decode(theirs))
     # Random tokens leave labels nearly tied, so only the run's own texts must keep theirs.
     kept = same[: len(own)].sum() >= _LEAST_AGREEMENT * len(own)
     if not (kept and moved.mean() <= on_average and moved.max() <= at_most):
         raise L2AError(
-            f"The {precision} export was not kept, as its probabilities differ from the student's"
+            f"The {precision} export was not kept, as its outputs differ from the student's"
             f" by {moved.mean():.3f} on average and by up to {moved.max():.3f}, and"
             f" {1 - same.mean():.0%} of its labels differ."
             + " Try it without --int8."
@@ -91,13 +96,15 @@ def _probes(student: Student) -> list[str]:
     tokenizer, rng = student.network.tokenizer, np.random.default_rng(0)
     lengths = rng.permutation(np.geomspace(1, 1.2 * student.network.window, _PROBES).astype(int))
     drawn = [rng.integers(len(tokenizer), size=length).tolist() for length in lengths]
-    return [*tokenizer.batch_decode(drawn, skip_special_tokens=True), *_ODD_TEXTS]
+    texts = [*tokenizer.batch_decode(drawn, skip_special_tokens=True), *_ODD_TEXTS]
+    return list(map(paired, texts, texts[1:] + texts[:1])) if student.columns.pair else texts
 
 
 def _own_texts(run: Path) -> list[str]:
     """Some texts of the student's domain, if the run has its samples."""
     try:
         with pq.ParquetFile(run.expanduser() / "samples.parquet") as file:
-            return list(next(file.iter_batches(_OWN_TEXTS, columns=["text"]))["text"].to_pylist())
+            rows = next(file.iter_batches(_OWN_TEXTS)).to_pylist()
     except (OSError, pa.ArrowInvalid):
         return []
+    return [paired(r["text"], r["text_pair"]) if "text_pair" in r else r["text"] for r in rows]

@@ -1,57 +1,118 @@
 """An exported student, on onnxruntime and tokenizers alone."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
 from tokenizers import Tokenizer
 
-from l2a.data.rows import Columns
+from l2a.data.columns import Columns
+from l2a.data.records import paired, sides
+from l2a.data.words import spaced
 from l2a.errors import L2AError
+from l2a.models.encoding import cut_windows, second_starts
 from l2a.models.grouping import length_groups
-from l2a.models.predictor import Logits, Predictor
+from l2a.models.predictor import Predictor
 from l2a.tasks import create_answers
+from l2a.tasks.answers import Logits
 
 MODEL, TOKENIZER = "model.onnx", "tokenizer.json"
 _MOST_TOKENS = 512
+Sequences = Sequence[Sequence[int]]
 
 
 class ExportedStudent(Predictor):
-    def __init__(self, folder: Path, kind: str, labels: Sequence[str], columns: Columns) -> None:
+    def __init__(self, folder: Path, manifest: Mapping[str, Any], columns: Columns) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         # onnxruntime does not read this, by which users limit torch.
         if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
             options.intra_op_num_threads = int(threads)
+        ways = {
+            "text": self._whole,
+            "words": self._words,
+            "together": self._together,
+            "apart": self._apart,
+        }
         try:
-            super().__init__(create_answers(kind, labels), columns)
+            super().__init__(create_answers(manifest["task"], manifest["labels"]), columns)
+            self._read = ways[manifest.get("reads", "text")]
             self._tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
             self._pad_id = (self._tokenizer.padding or {})["pad_id"]
+            self._window = (self._tokenizer.truncation or {})["max_length"]
             self._tokenizer.no_padding()
+            if self._read == self._words:
+                self._tokenizer.no_truncation()
             self._session = onnxruntime.InferenceSession(
                 folder / MODEL, options, providers=["CPUExecutionProvider"]
             )
-            if (outputs := self.logits([""]).shape[1]) != len(labels):
-                raise ValueError(f"it has {len(labels)} labels for {outputs} outputs.")
+            probe = paired("a", "b") if columns.pair else "a"
+            if (outputs := self.logits([probe]).shape[-1]) != len(self.labels):
+                raise ValueError(f"it has {len(self.labels)} labels for {outputs} outputs.")
         # Both libraries raise plain exceptions.
         except Exception as error:
             cause = str(error).partition("\n")[0]
             raise L2AError(f"The export in {folder} is damaged: {cause}") from None
 
     def logits(self, texts: list[str]) -> Logits:
-        sequences = [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts)]
-        groups = length_groups([len(sequence) for sequence in sequences], _MOST_TOKENS)
-        parts = [self.run([sequences[index] for index in group]) for group in groups]
-        return np.concatenate(parts)[np.concatenate(groups).argsort()]
+        return self._read(texts)
 
-    def run(self, sequences: Sequence[Sequence[int]]) -> Logits:
-        """One call to the model, on token ids."""
+    def run(self, sequences: Sequences, seconds: Sequence[int] = (), sides: int = 0) -> Logits:
+        """One call to the model, on token ids. With `sides`, so many in a row make one input."""
         lengths = np.array([len(sequence) for sequence in sequences])
-        mask = np.arange(lengths.max()) < lengths[:, None]
+        mask = (columns := np.arange(lengths.max())) < lengths[:, None]
         ids = np.full(mask.shape, self._pad_id, np.int64)
         ids[mask] = np.concatenate(sequences)
-        inputs = {"input_ids": ids, "attention_mask": mask.astype(np.int64)}
-        logits: Logits = self._session.run(None, inputs)[0]
+        inputs = {"input_ids": ids, "attention_mask": mask}
+        if seconds:
+            inputs["token_type_ids"] = mask & (columns >= np.array(seconds)[:, None])
+        shape = (-1, sides, len(columns)) if sides else mask.shape
+        shaped = {name: one.astype(np.int64).reshape(shape) for name, one in inputs.items()}
+        logits: Logits = self._session.run(None, shaped)[0]
         return logits
+
+    def _whole(self, texts: list[str]) -> Logits:
+        ids = self._ids(texts)
+        groups = _groups(ids)
+        return _in_order([self.run([ids[i] for i in group]) for group in groups], groups)
+
+    def _together(self, texts: list[str]) -> Logits:
+        encodings = self._tokenizer.encode_batch([tuple(sides(text)) for text in texts])
+        ids, seconds = [encoding.ids for encoding in encodings], second_starts(encodings)
+        groups = _groups(ids)
+        parts = [self.run([ids[i] for i in group], [seconds[i] for i in group]) for group in groups]
+        return _in_order(parts, groups)
+
+    def _apart(self, texts: list[str]) -> Logits:
+        ids = self._ids([side for text in texts for side in sides(text)])
+        pairs = list(zip(ids[::2], ids[1::2], strict=True))
+        groups = length_groups([2 * max(map(len, pair)) for pair in pairs], _MOST_TOKENS)
+        parts = [self.run([side for i in group for side in pairs[i]], sides=2) for group in groups]
+        return _in_order(parts, groups)
+
+    def _words(self, texts: list[str]) -> Logits:
+        texts = [spaced(text) for text in texts]
+        ids, owners, positions = cut_windows(
+            texts, self._tokenizer.encode_batch(texts), self._window
+        )
+        starts, before, parts = np.zeros(len(ids), np.int64), 0, []
+        for group in _groups(ids):
+            rows, width, tags = (logits := self.run([ids[index] for index in group])).shape
+            starts[group], before = before + width * np.arange(rows), before + width * rows
+            parts.append(logits.reshape(-1, tags))
+        tokens: Logits = np.concatenate([*parts, np.zeros_like(parts[0][:1])])
+        return tokens[np.where(owners < 0, before, starts[owners] + positions)]
+
+    def _ids(self, texts: list[str]) -> list[list[int]]:
+        return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts)]
+
+
+def _groups(sequences: Sequences) -> list[list[int]]:
+    return length_groups([len(sequence) for sequence in sequences], _MOST_TOKENS)
+
+
+def _in_order(parts: list[Logits], groups: list[list[int]]) -> Logits:
+    return np.concatenate(parts)[np.concatenate(groups).argsort()]

@@ -17,6 +17,8 @@ from l2a.models.batching import pad
 from l2a.models.folding import unfold
 from l2a.models.loading import quiet
 from l2a.models.network import MeanPooled, Network
+from l2a.models.pairs import PairNetwork
+from l2a.models.student import Student
 from l2a.serving.int8 import quantise
 
 # The first with Gelu as one operator.
@@ -28,26 +30,50 @@ class _Logits(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, input_ids: Tensor, attention_mask: Tensor) -> Tensor:
-        pooled = self.network.model(input_ids=input_ids, attention_mask=attention_mask)[0]
-        if isinstance(self.network, MeanPooled):
-            pooled = self.network.from_sums((pooled * attention_mask[..., None]).sum(dim=1))
-        logits: Tensor = self.network.head(pooled)
+    def forward(
+        self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None = None
+    ) -> Tensor:
+        network, mask = self.network, attention_mask.flatten(0, -2)
+        marks = {"token_type_ids": token_type_ids} if network.marks_sides else {}
+        found = network.model(input_ids=input_ids.flatten(0, -2), attention_mask=mask, **marks)[0]
+        if isinstance(network, MeanPooled):
+            found = network.from_sums(_sums(found, mask))
+        elif isinstance(network, PairNetwork) and token_type_ids is not None:
+            found = network.from_sums(
+                _sums(found, mask - token_type_ids), _sums(found, token_type_ids)
+            )
+        elif isinstance(network, PairNetwork):
+            found = network.from_sums(*_sums(found, mask).unflatten(0, (-1, 2)).unbind(dim=1))
+        logits: Tensor = network.head(network.head_inputs(found))
         return logits
 
 
-def write_model(network: Network, path: Path, *, int8: bool) -> None:
-    """The graph takes the mean itself, so it drops the layer that does that for transformers."""
-    module = _Logits(unfold(network.clone())).cpu().eval()
-    module.network.expose_attention()
-    ids = network.tokenize(["a short text", "and one that is a little longer"])["input_ids"]
-    example = pad(ids, network.tokenizer.pad_token_id, torch.device("cpu"))
+def _sums(states: Tensor, mask: Tensor) -> Tensor:
+    return (states * mask[..., None]).sum(dim=1)
+
+
+def write_model(student: Student, path: Path, *, int8: bool) -> str:
+    """Write the graph, and return how it reads a text.
+
+    It takes the mean itself, so it drops the layer that does that for transformers.
+    """
+    network = unfold(student.network.clone())
+    student.task.release_head(network.head)
+    network.expose_attention()
+    module, reads = _Logits(network).cpu().eval(), network.reads
+    reads = "together" if student.columns.pair and reads == "text" else reads
+    ids = network.tokenize(["a short text", "and one that is a little longer"] * 3)["input_ids"]
+    example = list(pad(ids, network.tokenizer.pad_token_id, torch.device("cpu")).values())
+    if reads == "apart":
+        example = [one.unflatten(0, (-1, 2)) for one in example]
+    if reads == "together":
+        example.append(torch.zeros_like(example[0]))
     try:
         with _silenced():
             program = torch.onnx.export(
                 module,
-                tuple(example.values()),
-                dynamic_shapes=[{0: "batch", 1: "tokens"}] * 2,
+                tuple(example),
+                dynamic_shapes=[{0: "batch", one.dim() - 1: "tokens"} for one in example],
                 output_names=["logits"],
                 opset_version=_OPSET,
                 verbose=False,
@@ -63,6 +89,7 @@ def write_model(network: Network, path: Path, *, int8: bool) -> None:
     if int8:
         quantise(model.graph)
     onnx.save(model, path)
+    return reads
 
 
 def write_tokenizer(network: Network, path: Path) -> None:

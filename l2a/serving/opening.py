@@ -3,11 +3,11 @@
 import os
 from pathlib import Path
 
-from l2a.data.rows import Columns
+from l2a.data.columns import Columns
 from l2a.errors import L2AError, needs_extra
 from l2a.models.manifest import read_manifest
 from l2a.models.predictor import MANIFEST, Predictor
-from l2a.tasks import stored_task
+from l2a.tasks import form_of, stored_task
 
 
 def load(path: str | os.PathLike[str], device: str = "auto") -> Predictor:
@@ -19,7 +19,7 @@ def load(path: str | os.PathLike[str], device: str = "auto") -> Predictor:
         raise L2AError(f"{path} {problem}. Give a folder that `l2a train` or `l2a export` wrote.")
     manifest = read_manifest(folder / MANIFEST, "task", "text_columns", "label_column")
     kind = stored_task(manifest["task"], folder)
-    columns = Columns(tuple(manifest["text_columns"]), manifest["label_column"])
+    columns = Columns.from_stored(manifest, form_of(kind))
     if "export" not in manifest:
         from l2a.models.student import load_saved
 
@@ -28,6 +28,4 @@ def load(path: str | os.PathLike[str], device: str = "auto") -> Predictor:
         raise L2AError(f"l2a runs an export on the CPU. For {device!r}, load the run itself.")
     with needs_extra("onnx", "An export"):
         from l2a.serving.exported import ExportedStudent
-    return ExportedStudent(
-        folder, kind, read_manifest(folder / MANIFEST, "labels")["labels"], columns
-    )
+    return ExportedStudent(folder, read_manifest(folder / MANIFEST, "labels"), columns)

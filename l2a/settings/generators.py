@@ -117,3 +117,33 @@ class BackTranslationSettings(Section):
     """Higher values pick unlikely words more often on the way back."""
     top_k: PositiveInt = 10
     """The most candidate tokens for a position."""
+
+
+class EntityEditSettings(Section):
+    rate: Share = 0.3
+    """The chance that a token, mention or segment is edited. At least one is."""
+
+
+class EntityMaskingSettings(Section):
+    edit_rate: tuple[Share, Share] = (0.5, 1.0)
+    """Each variant replaces a share of its entity words drawn from this range, and at least one."""
+    context_rate: Share = 0.0
+    """The share of the other words that it replaces too, unless labels are inherited."""
+
+
+class MELMSettings(Section):
+    steps: PositiveInt = 60
+    """Steps in which the masked language model learns the labelled rows."""
+    training_rate: Share = 0.7
+    """The share of entity words that is masked in those steps."""
+    mean_rate: Share = 0.5
+    """The mean of the Gaussian from which each mention's share of masked words is drawn."""
+    top_k: PositiveInt = 5
+    """A masked word is drawn evenly from this many of the likeliest others."""
+    tagger_steps: int = Field(default=100, ge=0)
+    """Steps for the tagger that must agree with a variant's tags. 0 keeps all variants."""
+
+
+class CodeMixSettings(Section):
+    model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    """The multilingual encoder that finds the most similar mention."""

@@ -13,7 +13,7 @@ from l2a.data.sampling import at_most
 from l2a.distillation.batch import Batch
 from l2a.models.interventions import Shift
 from l2a.models.network import Network, Outputs
-from l2a.tasks.protocol import Task
+from l2a.tasks.task import Task
 
 if TYPE_CHECKING:
     from l2a.distillation.learner import Learner
@@ -29,10 +29,10 @@ class Setup:
     config: Config
     task: Task
     labelled: Sequence[Row]
-    unlabeled: Sequence[Row]
-    source: Sequence[Row]
-    #: Builds a generator by name.
-    generator: Callable[[str], Vary]
+    unlabeled: Sequence[Row] = ()
+    source: Sequence[Row] = ()
+    #: Builds a generator by name. By default it is one that changes nothing.
+    generator: Callable[[str], Vary] = lambda _name: lambda texts, _rng: list(texts)
 
     def class_shares(self) -> Tensor:
         return self.task.targets([row.label for row in self.labelled]).mean(dim=0)

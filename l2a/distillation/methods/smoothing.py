@@ -41,7 +41,9 @@ class Smoothing(Method):
     def loss(self, step: Step) -> Tensor:
         texts, targets = step.labelled()
         logits = self.network(texts, around=with_words(self.network, self.smoothed)).logits
-        return self.setup.config.smoothing.weight * self.task.label_loss(logits, targets).mean()
+        # A tagger's targets are padded to the batch's longest text, which may have no label.
+        loss = self.task.label_loss(logits, targets[:, : logits.shape[1]]).mean()
+        return self.setup.config.smoothing.weight * loss
 
     def smoothed(self, sheet: Sheet, words: Tensor) -> Tensor:
         """All but each text's two special tokens, as far as the masked language model reads."""

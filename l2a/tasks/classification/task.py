@@ -3,25 +3,24 @@
 from collections.abc import Sequence
 
 import torch
+from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 from torch.nn import functional
 
-from l2a.tasks.class_answers import ClassAnswers
+from l2a.tasks.classification.answers import ClassAnswers
+from l2a.tasks.task import CLEAR, Task, backing, margin, softened_kl
 
 # Cosines lie between -1 and 1, too close together to serve as logits.
 _COSINE_SCALE = 10.0
-_INVERSE_REGULARISATION = 30.0
+# For single texts, and for pairs.
+_INVERSE_REGULARISATION = (30.0, 10.0)
 
 
-class Classification(ClassAnswers):
-    """Targets are probabilities over the labels. See `Task` for each method's meaning."""
+class Classification(ClassAnswers, Task):
+    """Targets are probabilities over the labels."""
 
     problem_type = "single_label_classification"
-
-    def __init__(self, labels: Sequence[str]) -> None:
-        super().__init__(labels)
-        self._index = {label: index for index, label in enumerate(self.labels)}
 
     def targets(self, labels: Sequence[str | None]) -> Tensor:
         count = len(self.labels)
@@ -34,37 +33,38 @@ class Classification(ClassAnswers):
     def label_loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return functional.cross_entropy(logits, targets, reduction="none")
 
-    def divergence(
-        self, logits: Tensor, teacher_logits: Tensor, temperature: float = 1.0
-    ) -> Tensor:
-        student = (logits / temperature).log_softmax(dim=-1)
-        teacher = (teacher_logits / temperature).log_softmax(dim=-1)
-        # The square keeps the gradient's size the same at any temperature.
-        return (teacher.exp() * (teacher - student)).sum(dim=-1) * temperature**2
-
-    def similarity(self, targets: Tensor, others: Tensor) -> Tensor:
-        return functional.normalize(targets, dim=-1) @ functional.normalize(others, dim=-1).T
+    def divergence(self, logits: Tensor, teacher: Tensor, temperature: float = 1.0) -> Tensor:
+        return softened_kl(logits, teacher, temperature)
 
     def certainty(self, logits: Tensor) -> Tensor:
-        best = self.soften(logits).topk(2, dim=-1).values
-        return best[:, 0] - best[:, 1]
+        return margin(logits)
 
     def agreement(self, logits: Tensor, targets: Tensor) -> Tensor:
-        chosen = targets.gather(1, logits.argmax(dim=-1, keepdim=True))[:, 0]
-        return chosen / targets.amax(dim=-1).clamp(min=1e-9)
+        return backing(logits, targets)
 
-    def start_head(self, head: nn.Linear, embeddings: Tensor, targets: Tensor) -> None:
-        means = functional.normalize(targets.T @ embeddings, dim=-1)
-        weight = means * _COSINE_SCALE / embeddings.norm(dim=-1).mean()
+    def interval(self, predicted: Sequence[str], labels: Sequence[str]) -> list[float]:
+        right = sum(a == b for a, b in zip(predicted, labels, strict=True))
+        return list(map(float, binomtest(right, len(labels)).proportion_ci(method="wilson")))
+
+    def beats(self, predicted: Sequence[str], other: Sequence[str], labels: Sequence[str]) -> bool:
+        rows = zip(predicted, other, labels, strict=True)
+        won = [a == label for a, b, label in rows if (a == label) != (b == label)]
+        return bool(won and binomtest(sum(won), len(won), alternative="greater").pvalue < CLEAR)
+
+    def start_head(self, head: nn.Linear, inputs: Tensor, targets: Tensor) -> None:
+        if self.paired:
+            # Most of a pair's features are the same in all classes, so their means lie close.
+            self.fit_head(head, inputs, targets, 0)
+            return
+        means = functional.normalize(targets.T @ inputs, dim=-1)
+        weight = means * _COSINE_SCALE / inputs.norm(dim=-1).mean()
         head.load_state_dict({"weight": weight, "bias": torch.zeros(len(weight))})
 
-    def fit_head(
-        self, head: nn.Linear, embeddings: Tensor, targets: Tensor, evenness: float
-    ) -> None:
+    def fit_head(self, head: nn.Linear, inputs: Tensor, targets: Tensor, evenness: float) -> None:
         weights = (targets @ targets.sum(dim=0)).cpu().numpy() ** -evenness
-        size = float(embeddings.norm(dim=-1).mean())
-        fitted = LogisticRegression(C=_INVERSE_REGULARISATION, max_iter=500).fit(
-            embeddings.cpu().numpy() / size,
+        size = float(inputs.norm(dim=-1).mean())
+        fitted = LogisticRegression(C=_INVERSE_REGULARISATION[self.paired], max_iter=500).fit(
+            inputs.cpu().numpy() / size,
             targets.argmax(dim=-1).cpu().numpy(),
             weights / weights.mean(),
         )

@@ -1,0 +1,62 @@
+"""Reading a job's inputs, and fitting the settings that the user left alone to them."""
+
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import yaml
+
+from l2a.config import LabelRecipe
+from l2a.data.columns import Columns
+from l2a.data.corpus import Corpus
+from l2a.data.languages import MANY, detect
+from l2a.language import fit_language
+from l2a.options import Job, all_settings, default_settings, make_job, merged
+from l2a.tasks.inputs import read_corpus
+
+
+def read_fitted(job: Job) -> tuple[Job, Corpus]:
+    """The inputs, and the job with settings for their task and language. Test rows have no say."""
+    corpus = read_corpus(job.inputs, job.config)
+    job = fit_task(job, corpus.columns)
+    job, notices = fit_language(job, corpus.labelled, corpus.unlabeled, corpus.source)
+    corpus.notices += notices
+    if corpus.test and not job.config.language and (found := detect(corpus.test))[1] >= MANY:
+        corpus.notices.append(
+            f"The test rows are in {found[0]!r} and the others in English. For models that know"
+            " both, pass --preset multilingual."
+        )
+    return job, corpus
+
+
+def fit_task(job: Job, columns: Columns, use: str = "train") -> Job:
+    """The job with the task's own defaults, for `train` or for a `gentle` augmentation.
+
+    A preset keeps its models, and its sizes stay the same multiple of the default.
+    """
+    task, defaults = columns.form.task, default_settings()
+    names = [task, *(["pairs", f"{task} of pairs"] if columns.pair else [])]
+    own = merged([_task_defaults()[use].get(name, {}) for name in names])
+    now = {name: value for name, value, _ in all_settings(job.config)}
+    changes: dict[str, Any] = {"task": task}
+    for name, value in own.items():
+        model = f"{name.partition('.')[0]}.model"
+        if name.endswith((".model", ".retrain")):
+            if model in job.chosen or now[model] != defaults[model]:
+                continue
+        elif name.endswith((".steps", ".pool_size")):
+            value = max(1, round(value * now[name] / defaults[name]))
+        if name not in job.chosen:
+            changes[name] = value
+    return replace(job, config=make_job(None, job.config.model_dump(), settings=changes).config)
+
+
+def task_recipe(task: str, steps: int) -> LabelRecipe:
+    """The task's recipe for a small model on labels alone, in this many steps."""
+    return LabelRecipe(**_task_defaults()["train"][task]["baseline"] | {"steps": steps})
+
+
+@cache
+def _task_defaults() -> dict[str, dict[str, Any]]:
+    return dict(yaml.safe_load((files("l2a.tasks") / "defaults.yaml").read_bytes()))

@@ -1,0 +1,1 @@
+"""Generators that read the tags of a row, and give each variant its own."""

@@ -1,0 +1,1 @@
+"""One class for each text. Its labels have the plain `LabelForm`."""

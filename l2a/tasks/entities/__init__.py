@@ -1,0 +1,1 @@
+"""Named stretches of a text, learnt as a tag for each word."""
