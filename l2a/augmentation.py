@@ -15,7 +15,7 @@ from l2a.data.sampling import by_label
 from l2a.data.tables import Data, Table, read_table
 from l2a.data.writers import beside
 from l2a.errors import L2AError, listing
-from l2a.fitting import fit_task
+from l2a.fitting import fit_task, without_generators
 from l2a.generators.checked import CheckedGenerator, create_generators
 from l2a.generators.guard import Guard
 from l2a.generators.protocol import Request, Variant
@@ -132,15 +132,13 @@ def _records(table: Table, columns: Columns, taken: Sequence[Offer]) -> Records:
 
 def _for_task(job: Job, columns: Columns, *, judged: bool, light: bool) -> Job:
     """A teacher is trained by the task's recipe, and light edits stay light."""
-    fitted = fit_task(job, columns, "gentle") if light else job
-    if light and not judged:
-        return fitted
-    trained = fit_task(job, columns)
-    own = {"generation", "mlm", "mlm_entity"} if light else set()
-    config = trained.config.changed(fitted.config.model_dump(include=own))
-    if not judged and "generation.generators" not in job.chosen and columns.pair:
-        config = config.changed({"generation": {"generators": ["mlm"]}})
-    return replace(trained, config=config)
+    if not light:
+        trained = fit_task(job, columns)
+        labelled = judged or (columns.form.classes and not columns.pair)
+        return trained if labelled else without_generators(trained, {"lm", "recombine"})
+    gentle = fit_task(job, columns, "gentle")
+    edits = gentle.config.model_dump(include={"generation", "mlm"})
+    return replace(job, config=fit_task(job, columns).config.changed(edits)) if judged else gentle
 
 
 def _with_run(job: Job, run: Path) -> Job:

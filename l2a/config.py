@@ -58,8 +58,8 @@ class Recipe(Section):
     """The final head blends the trained one with this share of one fitted to all the labels."""
     label_names: bool = True
     """Learn each label's name as one more row with that label, if the names are telling."""
-    pairs: Literal["together", "apart"] = "together"
-    """Whether the two texts of a [pair](tasks.md#pairs) attend to each other."""
+    pairs: Literal["together", "apart"] = "apart"
+    """Whether a [pair](tasks.md#pairs) is read as one sequence, or as two that are compared."""
     dropout: bool = True
     """Whether dropout is on in training."""
     methods: list[MethodName] = []

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from l2a.config import LabelRecipe
+from l2a.config import Config, LabelRecipe
 from l2a.data.columns import Columns
 from l2a.data.corpus import Corpus
 from l2a.data.languages import MANY, detect
@@ -19,9 +19,16 @@ from l2a.tasks.inputs import read_corpus
 def read_fitted(job: Job) -> tuple[Job, Corpus]:
     """The inputs, and the job with settings for their task and language. Test rows have no say."""
     corpus = read_corpus(job.inputs, job.config)
-    job = fit_task(job, corpus.columns)
+    given, job = job.config.generation.generators, fit_task(job, corpus.columns)
     job, notices = fit_language(job, corpus.labelled, corpus.unlabeled, corpus.source)
     corpus.notices += notices
+    # The language model for other languages is too slow to be a task's default.
+    if (
+        "lm" not in given
+        and "lm.model" not in job.chosen
+        and job.config.lm.model != Config().lm.model
+    ):
+        job = without_generators(job, {"lm"})
     if corpus.test and not job.config.language and (found := detect(corpus.test))[1] >= MANY:
         corpus.notices.append(
             f"The test rows are in {found[0]!r} and the others in English. For models that know"
@@ -37,10 +44,9 @@ def fit_task(job: Job, columns: Columns, use: str = "train") -> Job:
     """
     task, defaults = columns.form.task, default_settings()
     names = [task, *(["pairs", f"{task} of pairs"] if columns.pair else [])]
-    own = merged([_task_defaults()[use].get(name, {}) for name in names])
     now = {name: value for name, value, _ in all_settings(job.config)}
     changes: dict[str, Any] = {"task": task}
-    for name, value in own.items():
+    for name, value in task_settings(*names, use=use).items():
         model = f"{name.partition('.')[0]}.model"
         if name.endswith((".model", ".retrain")):
             if model in job.chosen or now[model] != defaults[model]:
@@ -50,6 +56,19 @@ def fit_task(job: Job, columns: Columns, use: str = "train") -> Job:
         if name not in job.chosen:
             changes[name] = value
     return replace(job, config=make_job(None, job.config.model_dump(), settings=changes).config)
+
+
+def without_generators(job: Job, names: set[str]) -> Job:
+    """Leave these out of a task's default generators."""
+    if "generation.generators" in job.chosen:
+        return job
+    kept = [name for name in job.config.generation.generators if name not in names]
+    return replace(job, config=job.config.changed({"generation": {"generators": kept}}))
+
+
+def task_settings(*names: str, use: str = "train") -> dict[str, Any]:
+    """The defaults of these entries, by dotted name. Later ones win."""
+    return merged([_task_defaults()[use].get(name, {}) for name in names])
 
 
 def task_recipe(task: str, steps: int) -> LabelRecipe:

@@ -40,6 +40,7 @@ def tiny(models):
         "student.learning_rate": 5e-4,
         "student.samples": 8,
         "mlm.model": models["wordpiece"],
+        "lm": {"model": models["llama"], "most_tokens": 6},
         "synonym": {"source": "vectors", "model": models["small"], "threshold": -1},
         "generation.pool_size": 400,
         "selection.offered": 32,

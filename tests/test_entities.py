@@ -16,8 +16,8 @@ from tiny import make_tagged
 import l2a
 from l2a.data.words import spaced, word_bounds
 from l2a.models.encoders import load_encoder
-from l2a.models.encoding import cut_windows
 from l2a.models.storage import load_classifier, save_network
+from l2a.models.windows import cut_windows
 from l2a.tasks import create_task
 
 TAGS = ["O", "B-a", "I-a", "B-b", "I-b"]

@@ -167,6 +167,7 @@ def test_tokens_keep_their_entities_through_reading_and_writing(pairs):
         (["O", "B", "I"], "classification"),
         ([0.5, 2, 4.25], "regression"),
         (["0,5", "2", "4,25", "-1e-3"], "regression"),
+        (["5,0", "3,8", "2,5", "0,3", "５"], "regression"),
         ([["a", "b"], ["b"]], "multi-label"),
         ([["a"], []], "multi-label"),
         ([["e-mail", "i-phone"], ["b-movie"]], "multi-label"),

@@ -195,8 +195,8 @@ def test_pairs_are_predicted_from_python_arguments_and_files(runs, cli):
         result.student.evaluate([{"text": "a", "label": "same"}])
 
 
-def test_a_pair_student_on_the_first_token_is_a_stock_cross_encoder(quick, tmp_path):
-    settings = quick | {"student.pooling": "first", "teacher.steps": 2, "student.steps": 3}
+def test_a_pair_student_that_reads_them_together_is_a_stock_cross_encoder(quick, tmp_path):
+    settings = quick | {"student.pairs": "together", "teacher.steps": 2, "student.steps": 3}
     student = l2a.distill(data("pairs"), out=tmp_path / "run", settings=settings).student
     stock = transformers.pipeline("text-classification", str(tmp_path / "run/student"))
     pairs = inputs(data("pairs", 5, 2))
@@ -245,6 +245,8 @@ def test_task_defaults_yield_to_the_user_and_follow_a_preset():
     assert "MiniLM" in fitted("entities", preset="quick").teacher.model
     assert fitted("entities", settings={"teacher.steps": 60}).teacher.steps == 60
     assert fitted("entities", config=thorough.model_dump()) == thorough
+    assert "lm" in default.generation.generators
+    assert "lm" not in fitted("entities", preset="multilingual").generation.generators
     assert fitted("pairs").teacher.retrain
     assert not fitted("pairs", teacher="mine").teacher.retrain
 

@@ -40,8 +40,8 @@ class Sheet:
     owners: Tensor
     #: None if each row holds one sequence.
     positions: Tensor | None
-    #: For pairs that are read together, 1 at each token of the second text.
-    seconds: Tensor | None = None
+    #: For pairs that are read together, which text each token belongs to.
+    segments: Tensor | None = None
 
     def inputs(self, device: torch.device, dtype: torch.dtype) -> dict[str, Tensor]:
         ids, owners = self.ids.to(device), self.owners.to(device)
@@ -79,12 +79,11 @@ def lay_out(
     return sheets
 
 
-def with_seconds(sheet: Sheet, starts: Sequence[int]) -> Sheet:
-    """The sheet of pairs whose second texts start at these tokens."""
-    seconds = torch.zeros_like(sheet.ids)
+def with_segments(sheet: Sheet, of_sequences: Sequence[Sequence[int]]) -> Sheet:
+    segments = np.zeros(sheet.ids.shape, np.int64)
     for index, row, start, stop in sheet.places:
-        seconds[row, start + starts[index] : stop] = 1
-    return replace(sheet, seconds=seconds)
+        segments[row, start:stop] = of_sequences[index]
+    return replace(sheet, segments=torch.from_numpy(segments))
 
 
 def _one_a_row(group: list[int], lengths: Sequence[int]) -> list[Place]:

@@ -27,7 +27,6 @@ _SHAPES: dict[str, tuple[Any, Any]] = {
     "mean": (AutoModel, MeanPooled),
     "first": (AutoModelForSequenceClassification, StockClassifier),
     "words": (AutoModelForTokenClassification, Tagger),
-    "together": (AutoModel, PairNetwork),
     "apart": (AutoModel, PairNetwork),
 }
 
@@ -35,7 +34,7 @@ _SHAPES: dict[str, tuple[Any, Any]] = {
 def shape_for(task: Task, recipe: Recipe, pooling: Pooling = "mean") -> str:
     if task.by_word:
         return "words"
-    return recipe.pairs if task.paired and pooling == "mean" else pooling
+    return "apart" if task.paired and recipe.pairs == "apart" else pooling
 
 
 def load_encoder(
@@ -80,9 +79,6 @@ def _network(model: Any, tokenizer: Any, outputs: int, config: Config, shape: st
     # Few labels touch few words, and the table would take most of the optimiser's time.
     model.get_input_embeddings().requires_grad_(False)
     kind, heads = _SHAPES[shape][1], []
-    vars(model.config).pop("l2a_pairs", None)
-    if kind is PairNetwork:
-        model.config.l2a_pairs = shape
     if not issubclass(kind, StockClassifier):
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)

@@ -15,11 +15,11 @@ from torch.utils.checkpoint import checkpoint
 
 from l2a.data.records import BETWEEN_SIDES, sides
 from l2a.models import ragged
-from l2a.models.batching import Sheet, lay_out, with_seconds
+from l2a.models.batching import Sheet, lay_out, with_segments
 from l2a.models.device import Device
-from l2a.models.encoding import Windows, second_starts
 from l2a.models.grouping import chunks
 from l2a.models.loading import place, quiet, window_of
+from l2a.models.windows import Windows
 from l2a.sharing import Shared
 from l2a.tasks.answers import Answers
 
@@ -60,7 +60,7 @@ class Network(nn.Module, ABC):
 
     #: Whether it can pool texts that share a row.
     packs = False
-    #: A `text` as a whole, its `words`, or the sides of a pair `together` or `apart`.
+    #: A `text` or pair as a whole, its `words`, or the sides of a pair `apart`.
     reads = "text"
 
     def __init__(
@@ -129,9 +129,8 @@ class Network(nn.Module, ABC):
     def plan(self, texts: Sequence[str], max_length: int | None = None) -> Plan:
         encoded = self.tokenize(texts, max_length=max_length or self.max_length)
         sheets = self.lay_out(encoded["input_ids"])
-        if _are_pairs(texts) and encoded.encodings:
-            starts = second_starts(encoded.encodings)
-            sheets = [with_seconds(sheet, starts) for sheet in sheets]
+        if self.marks_sides and _are_pairs(texts):
+            sheets = [with_segments(sheet, encoded["token_type_ids"]) for sheet in sheets]
         return Plan(sheets)
 
     def lay_out(self, ids: Sequence[Sequence[int]]) -> list[Sheet]:
@@ -183,8 +182,8 @@ class Network(nn.Module, ABC):
     ) -> SheetResult:
         """One call to the model."""
         inputs = sheet.inputs(self.device.torch, torch.float32)
-        if sheet.seconds is not None and self.marks_sides:
-            inputs["token_type_ids"] = sheet.seconds.to(self.device.torch)
+        if sheet.segments is not None:
+            inputs["token_type_ids"] = sheet.segments.to(self.device.torch)
         with around(sheet):
             output = self.model(**inputs, output_hidden_states=states, output_attentions=attentions)
         layers, maps = output.get("hidden_states"), output.get("attentions")
@@ -197,8 +196,9 @@ class Network(nn.Module, ABC):
 
     @property
     def marks_sides(self) -> bool:
-        """Whether the model is told which text of a pair a token belongs to."""
-        return False
+        """Whether the model is told which text of a pair a token belongs to, as in pipelines."""
+        given = "token_type_ids" in self.tokenizer.model_input_names
+        return given and getattr(self.model.config, "type_vocab_size", 0) > 1
 
     def token_logits(self, output: Any) -> Tensor | None:
         return None
@@ -233,12 +233,6 @@ class StockClassifier(Network):
         model.set_submodule(name, nn.Identity())
         super().__init__(model, tokenizer, head, device, max_length)
         self.head_name: str = name
-
-    @property
-    def marks_sides(self) -> bool:
-        """As in a transformers pipeline."""
-        given = "token_type_ids" in self.tokenizer.model_input_names
-        return given and getattr(self.model.config, "type_vocab_size", 0) > 1
 
     def embed(self, output: Any, sheet: Sheet) -> Tensor:
         embeddings: Tensor = output.logits

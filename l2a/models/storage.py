@@ -29,6 +29,9 @@ def save_network(network: Network, task: Task, folder: Path) -> None:
     model.config.id2label = dict(enumerate(task.labels))
     model.config.label2id = {label: index for index, label in enumerate(task.labels)}
     model.config.problem_type = task.problem_type
+    model.config.l2a_reads = (
+        "together" if task.paired and network.reads == "text" else network.reads
+    )
     weights = dict(model.state_dict())
     task.release_head(head := copy.deepcopy(network.head))
     if isinstance(network, StockClassifier):
@@ -73,7 +76,7 @@ def load_classifier(
         return tagger, labels
     if not head_file.is_file():
         return StockClassifier(model, tokenizer, device, max_length), labels
-    pooled = PairNetwork if hasattr(config, "l2a_pairs") else MeanPooled
+    pooled = PairNetwork if getattr(config, "l2a_reads", "") == "apart" else MeanPooled
     head = nn.Linear(pooled.head_width(config.hidden_size), len(labels), device="meta")
     return pooled(model, tokenizer, _filled(head, head_file), device, max_length), labels
 

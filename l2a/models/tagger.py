@@ -12,8 +12,8 @@ from l2a.data.words import spaced
 from l2a.errors import L2AError
 from l2a.models.batching import Sheet
 from l2a.models.device import Device
-from l2a.models.encoding import cut_windows
 from l2a.models.network import MeanPooled, Outputs, Plan, SheetResult, StockClassifier
+from l2a.models.windows import cut_windows
 
 
 class Tagger(StockClassifier):

@@ -14,8 +14,7 @@ from l2a.models import ragged
 from l2a.models.device import Device
 from l2a.models.grouping import chunks
 from l2a.models.loading import load_config
-from l2a.models.network import Finished, Network, Outputs, StockClassifier
-from l2a.models.pairs import PairNetwork
+from l2a.models.network import Finished, Network, Outputs
 from l2a.models.storage import CRF_FILE, load_classifier
 from l2a.progress import Stopwatch
 from l2a.tasks import task_of_model
@@ -84,7 +83,7 @@ def load_tuned(config: Config, task: Task) -> Network:
             f"The teacher {name} was tuned for {kind}, and the task is {task.name}. To train it on"
             " your labels, pass --set teacher.retrain=true."
         )
-    check_reads_pairs(name, network, task.paired)
+    check_reads_pairs(network, task.paired)
     if (own == task.labels and not config.teacher.label_map) or len(own) == 1:
         return network
     if task.by_word and (
@@ -101,10 +100,11 @@ def load_tuned(config: Config, task: Task) -> Network:
     return network
 
 
-def check_reads_pairs(name: str, network: Network, paired: bool) -> None:
-    """A stock model may have been tuned on either."""
-    if not isinstance(network, StockClassifier) and isinstance(network, PairNetwork) != paired:
-        kinds = ["single texts", "pairs of texts"]
+def check_reads_pairs(network: Network, paired: bool) -> None:
+    """Only a model that l2a saved says which it was tuned on."""
+    reads = getattr(network.model.config, "l2a_reads", None)
+    if reads and (reads in ("together", "apart")) != paired:
+        name, kinds = network.model.name_or_path, ["single texts", "pairs of texts"]
         raise L2AError(
             f"The teacher {name} reads {kinds[not paired]}, and these are {kinds[paired]}."
         )

@@ -118,7 +118,7 @@ def _materials(job: Job, corpus: Corpus, *, whole: bool) -> Materials:
         )
     options = {"use_safetensors": True} if whole else {}
     network, own = _saved(config.teacher.model, config, **options)
-    check_reads_pairs(config.teacher.model, network, paired)
+    check_reads_pairs(network, paired)
     kind = task_of_model(load_config(config.teacher.model))
     if labelled and kind != form.task:
         raise L2AError(f"The teacher was tuned for {kind}, and the file's task is {form.task}.")

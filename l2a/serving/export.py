@@ -53,8 +53,10 @@ def export(
     ):
         (partial := Path(scratch, "export")).mkdir()
         graph.write_tokenizer(source.network, partial / exported.TOKENIZER)
-        reads = graph.write_model(source, partial / exported.MODEL, int8=int8)
-        source.describe_in(partial, labels=source.labels, export=precision, reads=reads)
+        graph.write_model(source, partial / exported.MODEL, int8=int8)
+        source.describe_in(
+            partial, labels=source.labels, export=precision, reads=source.network.reads
+        )
         found = _check(source, load(partial), own, precision)
         if folder.exists():
             folder.rmdir()

@@ -13,14 +13,15 @@ from l2a.data.columns import Columns
 from l2a.data.records import paired, sides
 from l2a.data.words import spaced
 from l2a.errors import L2AError
-from l2a.models.encoding import cut_windows, second_starts
 from l2a.models.grouping import length_groups
 from l2a.models.predictor import Predictor
+from l2a.models.windows import cut_windows
 from l2a.tasks import create_answers
 from l2a.tasks.answers import Logits
 
 MODEL, TOKENIZER = "model.onnx", "tokenizer.json"
 _MOST_TOKENS = 512
+_SEGMENTS = "token_type_ids"
 Sequences = Sequence[Sequence[int]]
 
 
@@ -31,12 +32,7 @@ class ExportedStudent(Predictor):
         # onnxruntime does not read this, by which users limit torch.
         if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
             options.intra_op_num_threads = int(threads)
-        ways = {
-            "text": self._whole,
-            "words": self._words,
-            "together": self._together,
-            "apart": self._apart,
-        }
+        ways = {"text": self._whole, "words": self._words, "apart": self._apart}
         try:
             super().__init__(create_answers(manifest["task"], manifest["labels"]), columns)
             self._read = ways[manifest.get("reads", "text")]
@@ -60,30 +56,30 @@ class ExportedStudent(Predictor):
     def logits(self, texts: list[str]) -> Logits:
         return self._read(texts)
 
-    def run(self, sequences: Sequences, seconds: Sequence[int] = (), sides: int = 0) -> Logits:
+    def run(self, sequences: Sequences, segments: Sequences = (), sides: int = 0) -> Logits:
         """One call to the model, on token ids. With `sides`, so many in a row make one input."""
         lengths = np.array([len(sequence) for sequence in sequences])
-        mask = (columns := np.arange(lengths.max())) < lengths[:, None]
-        ids = np.full(mask.shape, self._pad_id, np.int64)
-        ids[mask] = np.concatenate(sequences)
-        inputs = {"input_ids": ids, "attention_mask": mask}
-        if seconds:
-            inputs["token_type_ids"] = mask & (columns >= np.array(seconds)[:, None])
-        shape = (-1, sides, len(columns)) if sides else mask.shape
-        shaped = {name: one.astype(np.int64).reshape(shape) for name, one in inputs.items()}
-        logits: Logits = self._session.run(None, shaped)[0]
+        mask = np.arange(lengths.max()) < lengths[:, None]
+        inputs = {"attention_mask": mask.astype(np.int64)}
+        for name, rows, fill in (("input_ids", sequences, self._pad_id), (_SEGMENTS, segments, 0)):
+            if rows:
+                inputs[name] = np.full(mask.shape, fill, np.int64)
+                inputs[name][mask] = np.concatenate(rows)
+        shape = (-1, sides, mask.shape[1]) if sides else mask.shape
+        logits: Logits = self._session.run(None, {k: v.reshape(shape) for k, v in inputs.items()})[
+            0
+        ]
         return logits
 
     def _whole(self, texts: list[str]) -> Logits:
-        ids = self._ids(texts)
-        groups = _groups(ids)
-        return _in_order([self.run([ids[i] for i in group]) for group in groups], groups)
-
-    def _together(self, texts: list[str]) -> Logits:
-        encodings = self._tokenizer.encode_batch([tuple(sides(text)) for text in texts])
-        ids, seconds = [encoding.ids for encoding in encodings], second_starts(encodings)
-        groups = _groups(ids)
-        parts = [self.run([ids[i] for i in group], [seconds[i] for i in group]) for group in groups]
+        inputs = [tuple(sides(text)) for text in texts] if self.columns.pair else texts
+        encodings = self._tokenizer.encode_batch_fast(inputs)
+        ids = [encoding.ids for encoding in encodings]
+        marked, groups = _SEGMENTS in (one.name for one in self._session.get_inputs()), _groups(ids)
+        parts = [
+            self.run([ids[i] for i in group], [encodings[i].type_ids for i in group if marked])
+            for group in groups
+        ]
         return _in_order(parts, groups)
 
     def _apart(self, texts: list[str]) -> Logits:

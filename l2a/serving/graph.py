@@ -34,39 +34,25 @@ class _Logits(nn.Module):
         self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor | None = None
     ) -> Tensor:
         network, mask = self.network, attention_mask.flatten(0, -2)
-        marks = {"token_type_ids": token_type_ids} if network.marks_sides else {}
+        marks = {} if token_type_ids is None else {"token_type_ids": token_type_ids}
         found = network.model(input_ids=input_ids.flatten(0, -2), attention_mask=mask, **marks)[0]
-        if isinstance(network, MeanPooled):
-            found = network.from_sums(_sums(found, mask))
-        elif isinstance(network, PairNetwork) and token_type_ids is not None:
-            found = network.from_sums(
-                _sums(found, mask - token_type_ids), _sums(found, token_type_ids)
-            )
-        elif isinstance(network, PairNetwork):
-            found = network.from_sums(*_sums(found, mask).unflatten(0, (-1, 2)).unbind(dim=1))
+        if isinstance(network, MeanPooled | PairNetwork):
+            found = network.from_sums((found * mask[..., None]).sum(dim=1)).view(-1, network.width)
         logits: Tensor = network.head(network.head_inputs(found))
         return logits
 
 
-def _sums(states: Tensor, mask: Tensor) -> Tensor:
-    return (states * mask[..., None]).sum(dim=1)
-
-
-def write_model(student: Student, path: Path, *, int8: bool) -> str:
-    """Write the graph, and return how it reads a text.
-
-    It takes the mean itself, so it drops the layer that does that for transformers.
-    """
+def write_model(student: Student, path: Path, *, int8: bool) -> None:
+    """The graph takes the mean itself, so it drops the layer that does that for transformers."""
     network = unfold(student.network.clone())
     student.task.release_head(network.head)
     network.expose_attention()
-    module, reads = _Logits(network).cpu().eval(), network.reads
-    reads = "together" if student.columns.pair and reads == "text" else reads
+    module = _Logits(network).cpu().eval()
     ids = network.tokenize(["a short text", "and one that is a little longer"] * 3)["input_ids"]
     example = list(pad(ids, network.tokenizer.pad_token_id, torch.device("cpu")).values())
-    if reads == "apart":
+    if network.reads == "apart":
         example = [one.unflatten(0, (-1, 2)) for one in example]
-    if reads == "together":
+    elif student.columns.pair and network.marks_sides:
         example.append(torch.zeros_like(example[0]))
     try:
         with _silenced():
@@ -89,7 +75,6 @@ def write_model(student: Student, path: Path, *, int8: bool) -> str:
     if int8:
         quantise(model.graph)
     onnx.save(model, path)
-    return reads
 
 
 def write_tokenizer(network: Network, path: Path) -> None:

@@ -127,8 +127,8 @@ class EntityEditSettings(Section):
 class EntityMaskingSettings(Section):
     edit_rate: tuple[Share, Share] = (0.5, 1.0)
     """Each variant replaces a share of its entity words drawn from this range, and at least one."""
-    context_rate: Share = 0.0
-    """The share of the other words that it replaces too, unless labels are inherited."""
+    context_rate: Share = 0.2
+    """The mean share of the other words that it replaces too, unless labels are inherited."""
 
 
 class MELMSettings(Section):

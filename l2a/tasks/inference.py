@@ -61,7 +61,8 @@ def _infer(cells: Sequence[Any], tokens: bool, name: str) -> tuple[str, str | No
     if _tags([words for text in texts if len(words := text.split()) > 1], tokens=False):
         return "entities", None
     scores, several = _scores(texts), _several(texts)
-    if scores and several:
+    # Digits after a decimal comma seldom all stand alone in other rows, as labels do.
+    if scores and several and all(part in texts for text in texts for part in text.split(",")):
         raise L2AError(
             f"{name} may hold scores with decimal commas, or several labels a row. Pass"
             " --task regression or --task multi-label."
@@ -94,7 +95,7 @@ def _scores(texts: Counter[str]) -> bool:
 
 
 def _several(texts: Counter[str]) -> bool:
-    """A mark joins labels if the parts mostly also stand alone, or in either order."""
+    """A mark joins labels if their parts also stand alone, or in either place."""
     mark = next((mark for mark in SEPARATORS if any(mark in text for text in texts)), None)
     parted = {tuple(folded(part) for part in text.split(mark)) for text in texts} if mark else set()
     joined = [parts for parts in parted if len(parts) > 1]

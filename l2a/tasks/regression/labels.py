@@ -1,6 +1,7 @@
 """Labels that are numbers on the user's scale."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
@@ -17,6 +18,7 @@ _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 
 def number_in(text: str) -> float | None:
     """The number that a cell holds, with a decimal point or comma."""
+    text = unicodedata.normalize("NFKC", text)
     return float(text.replace(",", ".").replace("−", "-")) if NUMBER.fullmatch(text) else None
 
 
@@ -35,11 +37,13 @@ class Scores(LabelForm):
                 f"{place}: the comma of the score {written!r} may mark thousands or decimals. Save"
                 " the scores with a decimal point and no other mark."
             )
-        if (number := number_in(written)) is None or not abs(number) <= _LARGEST:
+        if (number := number_in(written)) is None:
             raise L2AError(
-                f"{place}: expected a number of at most {_LARGEST:.0e} as the score, found"
-                f" {written!r:.60}. For classes, pass --task classification."
+                f"{place}: expected a number as the score, found {written!r:.60}. Empty the cell,"
+                " or for classes pass --task classification."
             )
+        if abs(number) > _LARGEST:
+            raise L2AError(f"{place}: the score {written:.60} is over the limit of {_LARGEST:.0e}.")
         return text, repr(number)
 
     def names(self, label: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Where words and the sides of a pair lie among tokens. An export uses this too, so no torch."""
+"""Where each word lies among the tokens of overlapping windows. An export uses it, so no torch."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -52,9 +52,3 @@ def _first_tokens(words: Sequence[tuple[int, int]], offsets: Sequence[tuple[int,
     first = np.searchsorted(ends, [start for start, _ in words], "right").clip(max=len(ends) - 1)
     # Where a character has several tokens, the first may be only the mark of a space.
     return np.searchsorted(ends, ends[first], "right") - 1
-
-
-def second_starts(encodings: Sequence[Any]) -> list[int]:
-    """The token at which each pair's second text begins. An empty one has the closing token."""
-    owners = (encoding.sequence_ids for encoding in encodings)
-    return [own.index(1) if 1 in own else len(own) - 1 for own in owners]
