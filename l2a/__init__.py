@@ -1,4 +1,4 @@
-"""Turn a few labelled texts into a small, accurate classifier."""
+"""Turn a few labelled texts into a small, accurate model."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -14,7 +14,7 @@ from l2a.errors import L2AError
 from l2a.sharing import cluster
 
 app = typer.Typer(
-    help="Turn a few labelled texts into a small, accurate classifier.",
+    help="Turn a few labelled texts into a small, accurate model.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
