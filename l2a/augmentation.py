@@ -8,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
-from l2a.data.columns import Columns
+from l2a.data.columns import Columns, match_column
 from l2a.data.corpus import Corpus
 from l2a.data.records import Row, sides
 from l2a.data.sampling import by_label
@@ -68,9 +68,9 @@ def augment(
     # A language's preset only names models, so the edits stay light under it.
     light = options.get("preset") in (None, "multilingual", "chinese")
     job = make_job(None, preset_settings("gentle" if light else "default"), **options)
-    if run:
-        job = _with_run(job, Path(run).expanduser())
     table = read_table(data)
+    if run:
+        job = _with_run(job, Path(run).expanduser(), table)
     columns, reading = read_first(table, job.config, need_label=balance)
     job = _for_task(job, columns, judged=judged, light=light)
     further = [
@@ -120,7 +120,8 @@ def _records(table: Table, columns: Columns, taken: Sequence[Offer]) -> Records:
     records, form, texts = Records(), columns.form, ("text", "text_pair")[: 1 + bool(columns.pair)]
     records.columns = (*texts, *form.written_as, "parent", "generator")
     # The input's other ways of writing its text or tags would not fit the new text.
-    stale = {*columns.all_text, columns.label, *(c for c in table.columns if form.restates(c))}
+    restated = (column for column in table.columns if form.restates(column, table.records[0]))
+    stale = {*columns.all_text, columns.label, *restated}
     names = beside(records.columns, (column for column in table.columns if column not in stale))
     for _, row, name, variant, label in sorted(taken, key=lambda offer: offer.row.index):
         new: dict[str, Any] = dict(zip(texts, sides(variant.text), strict=False))
@@ -141,7 +142,7 @@ def _for_task(job: Job, columns: Columns, *, judged: bool, light: bool) -> Job:
     return replace(job, config=fit_task(job, columns).config.changed(edits)) if judged else gentle
 
 
-def _with_run(job: Job, run: Path) -> Job:
+def _with_run(job: Job, run: Path, table: Table) -> Job:
     """The run's own config.yaml is not read, as it may name plug-ins."""
     parts = {
         "teacher.model": "teacher",
@@ -153,8 +154,10 @@ def _with_run(job: Job, run: Path) -> Job:
     settings: dict[str, Any] = {name: run / part for name, part in parts.items()}
     if "selection.selector" in job.chosen:
         del settings["selection.selector"]
-    stored = read_manifest(run / "student" / MANIFEST, "task")["task"]
-    settings["task"] = stored_task(stored, run)
+    stored = read_manifest(run / "student" / MANIFEST, "task", "label_column")
+    settings["task"] = stored_task(stored["task"], run)
+    label = job.config.data.label_column or match_column(table, stored["label_column"])
+    settings["data.label_column"] = label
     return job.varied(settings=settings | {"teacher.retrain": False})
 
 

@@ -40,20 +40,29 @@ def read_fitted(job: Job) -> tuple[Job, Corpus]:
 def fit_task(job: Job, columns: Columns, use: str = "train") -> Job:
     """The job with the task's own defaults, for `train` or for a `gentle` augmentation.
 
-    A preset keeps its models, and its sizes stay the same multiple of the default.
+    What a preset changed stays, and its sizes and rates stay the same multiple of the default.
     """
     task, defaults = columns.form.task, default_settings()
     names = [task, *(["pairs", f"{task} of pairs"] if columns.pair else [])]
     now = {name: value for name, value, _ in all_settings(job.config)}
     changes: dict[str, Any] = {"task": task}
+    if columns.form.column_names:
+        # Once the task is named, as in a run's config.yaml, another column could go first.
+        changes["data.label_column"] = columns.label
     for name, value in task_settings(*names, use=use).items():
-        model = f"{name.partition('.')[0]}.model"
-        if name.endswith((".model", ".retrain")):
-            if model in job.chosen or now[model] != defaults[model]:
-                continue
-        elif name.endswith((".steps", ".pool_size")):
-            value = max(1, round(value * now[name] / defaults[name]))
-        if name not in job.chosen:
+        # Whether to retrain is a matter of the task's own teacher.
+        decides = "teacher.model" if name == "teacher.retrain" else name
+        if {name, decides} & job.chosen:
+            continue
+        if name.endswith((".steps", ".pool_size")):
+            changes[name] = max(1, round(value * now[name] / defaults[name]))
+        elif name.endswith(".learning_rate"):
+            changes[name] = value * (now[name] / defaults[name])
+        elif (
+            now[decides] == defaults[decides]
+            or (use == "gentle" and ".model" not in name)
+            or (name == "generation.generators" and set(now[name]) > set(defaults[name]))
+        ):
             changes[name] = value
     return replace(job, config=make_job(None, job.config.model_dump(), settings=changes).config)
 

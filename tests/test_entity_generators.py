@@ -227,6 +227,23 @@ def test_augment_writes_conll(cli, tmp_path):
     ).read_text() == "U.S.\tB-x\nNavy\tI-x\nleft\tO\n\nthe\tO\nAnn\tB-x\n\n"
 
 
+def test_augment_leaves_out_what_only_fits_the_old_tokens():
+    rows = [
+        {"tokens": t.split(), "tags": tags, "pos": tags, "id": 1}
+        for t, tags in (("a", ["B-x"]), ("b c", ["B-x", "I-x"]))
+    ]
+    new = l2a.augment(rows, generator="mention-replace")
+    assert {key for record in new for key in record} == {
+        "text",
+        "spans",
+        "tokens",
+        "tags",
+        "parent",
+        "generator",
+        "id",
+    }
+
+
 def test_either_side_of_a_pair_is_edited():
     rows = make_task_rows("pairs", 10, random.Random(0))
     made = l2a.augment(rows, generator=lambda texts: [[f"{text} !"] for text in texts])
@@ -234,6 +251,12 @@ def test_either_side_of_a_pair_is_edited():
         own = {(r["text"], r["text_pair"], r["label"]) for r in made if r["parent"] == parent}
         a, b, label = row.values()
         assert own == {(f"{a} !", b, label), (a, f"{b} !", label)}
+
+
+def test_words_that_only_moved_leave_the_other_side_alone():
+    row = {"text": "one two three four", "text_pair": "one three five", "label": "x"}
+    for new in l2a.augment([row], generator="swap", per_row=8):
+        assert new["text"] == row["text"] or new["text_pair"] == row["text_pair"]
 
 
 def test_a_replaced_word_is_replaced_on_the_other_side_too():

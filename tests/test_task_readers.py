@@ -59,7 +59,8 @@ def saved(tmp_path):
 )
 def test_every_conll_form_gives_the_same_entities(scheme, name, line, encoding, saved):
     sentence = "".join(map(line.format, TOKENS, SCHEMES[scheme].split()))
-    content = f"-DOCSTART- -X- O O\n\n# id = 1\n{sentence}\n \n-DOCSTART- (7)\n{sentence.rstrip()}"
+    content = f"-DOCSTART- -X- O O\n\n# text = So do I\n{sentence}\n \n"
+    content += f"-DOCSTART- (7)\n{sentence.rstrip()}"
     assert entities(saved(name, content, encoding)) == [ENTITIES] * 2
 
 
@@ -90,6 +91,10 @@ def test_tokens_and_spans_in_any_container_give_the_same_entities(saved):
         ("a.conll", "a O\nb B-X\n\nc B_X\n", "line 4: 'B_X' is no tag"),
         ("a.txt", "a O\nb B-X\nd O\n\nc PER\n", "line 5: 'PER' is no tag"),
         ("a.conll", "a O\nb B-\n", "line 2: 'B-' is no tag"),
+        ("a.conll", "a N B-NP O\nb N B-NP\n", "line 2: expected 4 columns"),
+        ("a.conll", "a O\nb B-X c O\n", "line 2: expected 2 columns"),
+        ("a.jsonl", '{"tokens": ["ab", "c"], "spans": [[1, 2, "X"]]}', "no text in which to count"),
+        ("a.csv", "text;label\na;27\nb;2\nc;14\nd;8,20\ne;0,15", "may hold scores"),
         ("a.conll", "a O\nb\n", "line 2: expected 2 columns"),
         (
             "a.jsonl",
@@ -164,6 +169,7 @@ def test_tokens_keep_their_entities_through_reading_and_writing(pairs):
         (["billing|tax", "billing|refund", "billing", "post|late"], "classification"),
         (["[urgent]", "[later]"], "classification"),
         ([["a"], ["b"]], "classification"),
+        (["['a']", "['b']"], "classification"),
         (["O", "B", "I"], "classification"),
         ([0.5, 2, 4.25], "regression"),
         (["0,5", "2", "4,25", "-1e-3"], "regression"),
@@ -231,3 +237,19 @@ def test_the_bundled_entities_are_read_whole():
         [(s["label"], r["text"][s["start"] : s["end"]]) for s in r["spans"]] for r in records
     ]
     assert entities(train) == expected
+
+
+def test_spans_count_in_the_written_text_when_training_had_tokens():
+    text = "Well, yes, ok, so, Bob met Ann"
+    test = [{"text": text, "tokens": text.replace(",", " ,").split(), "spans": [[27, 30, "A"]]}]
+    corpus = read_corpus({"train": [{"tokens": ["a"], "tags": ["B-A"]}], "test": test}, Config())
+    tagged = Tagged.of(corpus.test[0].text, corpus.test[0].label)
+    assert list(map(tagged.surface, tagged.mentions)) == ["Ann"]
+
+
+def test_columns_that_only_look_like_another_task_are_left_alone(saved):
+    survey = {"text": "a", "Question 1": "b", "Question 2": "c", "label": "x"}
+    assert read([survey])[0].all_text == ("text",)
+    for extra in ({"score": 17}, {"entities": {"hashtags": []}}):
+        assert read([{"text": "a"} | extra])[0].label is None
+    assert read(saved("a.tsv", "text\tlabel\na\tO\nb\tB\nc\tI\n"))[0].form.task == "classification"

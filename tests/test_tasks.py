@@ -247,8 +247,24 @@ def test_task_defaults_yield_to_the_user_and_follow_a_preset():
     assert fitted("entities", config=thorough.model_dump()) == thorough
     assert "lm" in default.generation.generators
     assert "lm" not in fitted("entities", preset="multilingual").generation.generators
+    paper = fitted("pairs", preset="paper")
+    assert (paper.generation.generators, paper.losses.labels) == (["mlm"], 0)
+    assert fitted("pairs", preset="thorough").generation.generators == ["mlm", "recombine"]
     assert fitted("pairs").teacher.retrain
     assert not fitted("pairs", teacher="mine").teacher.retrain
+
+
+def test_a_runs_config_reads_the_same_label_column_again():
+    rows = [row | {"sentiment": index / 7} for index, row in enumerate(data("regression"))]
+    config = read_fitted(make_job(rows, {"language": "en"}))[0].config
+    assert read_fitted(make_job(rows, config=config.model_dump()))[1].columns.label == "sentiment"
+
+
+def test_a_run_judges_scores_in_their_own_spread(runs, quick):
+    rows, run = data("regression", 20), runs("regression").folder
+    made = l2a.augment(rows, run=run, selector="agreement", generator="swap", settings=quick)
+    assert len(made) > 60
+    assert max(abs(new["label"] - rows[new["parent"]]["score"]) for new in made) < 80
 
 
 def test_a_clear_lead_is_told_from_noise():

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from l2a import progress
 from l2a.cli import flags
+from l2a.errors import L2AError
 
 File = Annotated[
     Path, Argument(help="Rows as CSV, TSV, JSONL, CoNLL or fastText, or texts as TXT.")
@@ -50,6 +51,20 @@ def augment(
     job = make_job(None, unlabeled=unlabeled, config=config, settings=changes)
     for source in filter(None, (file, job.config.synonym.dictionary, *job.inputs.values())):
         check_output(output, Path(str(source)).expanduser(), [CONLL])
+    if output.suffix.lower() == CONLL and not run:
+        from l2a.inspection import describe
+
+        columns = text_columns or None
+        found = describe(
+            file,
+            text_column=columns,
+            label_column=label_column,
+            task=task,
+            config=config,
+            settings=changes,
+        )
+        if found["task"] != "entities":
+            raise L2AError(f"A CoNLL file holds tags, and {file} has none. Write JSONL or CSV.")
 
     from l2a import augmentation
 

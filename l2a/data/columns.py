@@ -21,7 +21,7 @@ _PAIR_NAMES = (
     ),
 )
 # Looked for only where no column has a usual name.
-_FURTHER_LABEL_NAMES = ("spans", "entities", "ner_tags", "tags", "score")
+FURTHER_LABEL_NAMES = ("spans", "entities", "ner_tags", "tags", "score")
 
 
 @dataclass(frozen=True)
@@ -69,6 +69,9 @@ def columns_like(
         say(
             f"{table.name}: of the text columns {listing(trained.text)}, it has {listing(present)}."
         )
+    # Offsets count in the text as it was written, so that goes before its tokens.
+    if present and folded(present[0]) in TOKEN_NAMES and (written := _first(table, TEXT_NAMES)):
+        present = present if trained.form.classes else (written,)
     if not trained.pair:
         if pair:
             raise L2AError("This model reads single texts. Leave --pair-column out.")
@@ -88,7 +91,7 @@ def with_label(table: Scan, columns: Columns, name: str | None, needed: bool) ->
         if name
         else _first(table, columns.form.column_names, taken)
         or _usual(table, LABEL_NAMES, "--label-column", taken)
-        or _first(table, _FURTHER_LABEL_NAMES, taken)
+        or _first(table, FURTHER_LABEL_NAMES, taken)
     )
     if found is None and needed:
         raise _missing(table, "label", "--label-column")
@@ -105,7 +108,7 @@ def match_column(table: Scan, name: str | None) -> str | None:
 
 
 def _find_texts(table: Scan, text: Sequence[str], pair: str | None) -> Columns:
-    """Columns with the names of a pair are one, unless only the first is asked for."""
+    """Columns with the names of a pair are one, unless another is asked for or is the text."""
     named = tuple(_require(table, name, "--text-column") for name in text)
     usual = [tuple(match_column(table, name) for name in names) for names in _PAIR_NAMES]
     usual = [found for found in usual if all(found)]
@@ -116,7 +119,9 @@ def _find_texts(table: Scan, text: Sequence[str], pair: str | None) -> Columns:
         if second in texts:
             raise L2AError(f"Column {second!r} of {table.name} cannot be both texts of a pair.")
         return Columns(texts, None, second)
-    if found := next((one for one in usual if not named or one == named), None):
+    plain = named or tuple(_present(table, TEXT_NAMES, ())[:1])
+    wanted = (one for one in usual if one == named or (not named and one[:1] == (plain or one[:1])))
+    if found := next(wanted, None):
         return Columns((str(found[0]),), None, found[1])
     return Columns(_find_text(table, named), None)
 

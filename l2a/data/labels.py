@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from l2a.data.cells import listed, single
-from l2a.data.records import Row
+from l2a.data.records import Record, Row
 from l2a.data.words import Bounds
 from l2a.errors import L2AError, listing
 
@@ -38,7 +38,7 @@ class LabelForm:
             cell = items[0] if items else None
         return text, name_in(cell, place, column) or None
 
-    def remarks(self, text: str, cell: Any) -> list[str]:
+    def remarks(self, text: Any, cell: Any, name: str) -> list[str]:
         """What reading had to change in a record, in words that precede a count."""
         return []
 
@@ -60,7 +60,7 @@ class LabelForm:
     def written(self, text: str, label: str | None) -> dict[str, Any]:
         return {"label": None if label is None else self.value(label)}
 
-    def restates(self, column: str) -> bool:
+    def restates(self, column: str, record: Record) -> bool:
         """Whether a further column holds the text or the label once more."""
         return False
 

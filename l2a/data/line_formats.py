@@ -26,12 +26,14 @@ def check_tag(tag: object, place: str) -> str:
 
 
 def looks_like_conll(lines: Iterable[str]) -> bool:
-    """Most lines end in a tag, and few enough are one that they cannot be a table's classes."""
+    """Whether most lines are a single word and a tag."""
     rows = [_cells(line[:_WIDEST]) for line in islice(lines, _SAMPLE) if not _is_remark(line)]
     tags = [row[-1] for row in rows if 2 <= len(row) <= 4 and TAG.fullmatch(row[-1])]
     single_words = sum(" " not in row[0] for row in rows if row)
     filled = sum(map(bool, rows))
-    return "O" in tags and len(tags) > filled / 2 and single_words > 0.9 * filled
+    # A table's classes may be called O, B and I, but it has no types and no sentences.
+    marked = filled < len(rows) or any("-" in tag for tag in tags)
+    return marked and "O" in tags and len(tags) > filled / 2 and single_words > 0.9 * filled
 
 
 def parse_conll(lines: Iterable[str], name: str) -> Iterator[Line]:
@@ -50,7 +52,7 @@ def parse_conll(lines: Iterable[str], name: str) -> Iterator[Line]:
         # The token was itself a space.
         if len(cells) == width - 1 and line[0].isspace() and TAG.fullmatch(cells[-1]):
             cells = ["", *cells]
-        if len(cells) != width and (1 in (width, len(cells)) or not TAG.fullmatch(cells[-1])):
+        if len(cells) != width:
             raise L2AError(
                 f"{place}: expected {width} columns as on the first line, found {len(cells)}."
                 " Each line needs a token and, last, its tag."
@@ -81,5 +83,6 @@ def _cells(line: str) -> list[str]:
 
 def _is_remark(line: str) -> bool:
     if line.startswith("# "):
-        return not TAG.fullmatch(line.split()[-1])
+        *inner, last = line.split()
+        return len(inner) > 3 or "=" in inner or not TAG.fullmatch(last)
     return line.startswith("-DOCSTART-")

@@ -112,7 +112,9 @@ def _remarks(table: Scan, columns: Columns) -> Counter[str]:
     if not (columns.label and columns.form.whole_text):
         return Counter()
     cells = ((record.get(columns.text[0]), record.get(columns.label)) for record in table.records)
-    return Counter(one for text, cell in cells for one in columns.form.remarks(str(text), cell))
+    return Counter(
+        one for text, cell in cells for one in columns.form.remarks(text, cell, table.name)
+    )
 
 
 def _respelt(rows: Iterable[Row], form: LabelForm, spelling: Mapping[str, str]) -> Iterator[Row]:

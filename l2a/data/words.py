@@ -17,6 +17,7 @@ _JOINING = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[{_BY_CHARACTER}]]"
 _WORD = regex.compile(
     rf"{_JOINING}++(?:\p{{Cf}}++{_JOINING}++)*+|[^\s\p{{Cc}}\p{{Cf}}]\p{{M}}*+", regex.V1
 )
+_JOINT = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|[_\-./]+")
 _ASCII_WORD = re.compile(r"[A-Za-z0-9]+|[!-~]")
 _CHARACTER = regex.compile(rf"[[{_BY_CHARACTER}]--\p{{M}}]\p{{M}}*+", regex.V1)
 _UNSPACED = regex.compile(rf"[[{_BY_CHARACTER}\u3001-\u303f\uff01-\uff65]--\p{{Hangul}}]", regex.V1)
@@ -27,6 +28,11 @@ def word_bounds(text: str) -> list[Bounds]:
     if text.isascii():
         return [match.span() for match in _ASCII_WORD.finditer(text)]
     return [match.span() for match in _WORD.finditer(text)]
+
+
+def name_as_words(name: str) -> str:
+    """A label's name, such as `card_arrival` or `PlayMusic`, as text that a model can read."""
+    return _JOINT.sub(" ", name).lower()
 
 
 def spaced(text: str) -> str:

@@ -10,10 +10,10 @@ from torch.nn import functional
 from l2a.config import Recipe
 from l2a.data.labels import CLASSES, LabelForm
 from l2a.data.records import Row
+from l2a.data.words import name_as_words
 from l2a.models.network import Network
 from l2a.tasks.task import Task
 
-_JOINT = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|[_\-./]+")
 _WORD = regex.compile(r"\p{L}{2,}")
 _ROWS_A_CLASS = 8
 # Names are telling if they find their class this part of the way from chance to always.
@@ -33,8 +33,7 @@ def name_rows(network: Network, rows: Sequence[Row], form: LabelForm = CLASSES) 
         for name in form.names(str(row.label)):
             classes[name].append(row)
     names = [
-        Row(_JOINT.sub(" ", name).lower(), form.label_for(name), classed=form.classes)
-        for name in classes
+        Row(name_as_words(name), form.label_for(name), classed=form.classes) for name in classes
     ]
     words = {tuple(_WORD.findall(name.text)) for name in names}
     if (() in words and form.classes) or len(words) == 1:

@@ -9,6 +9,7 @@ from typing import Any, Unpack
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 
@@ -21,7 +22,9 @@ from l2a.environment.candidates import Candidate, Kind
 from l2a.environment.episode import Episode
 from l2a.environment.supply import Supply
 from l2a.errors import L2AError, listing
+from l2a.models import ragged
 from l2a.models.device import Device
+from l2a.models.grouping import chunks
 from l2a.models.manifest import read_manifest, write_manifest
 from l2a.models.network import Network, Outputs
 from l2a.models.storage import load_classifier
@@ -61,7 +64,7 @@ class RecordedTeacher(Teacher):
 
     @property
     def width(self) -> int:
-        return self._recording.outputs.embeddings.shape[1]
+        return self._recording.embeddings.shape[1]
 
     def expect(self, texts: Sequence[str]) -> None:
         """An arm pays only for the texts that it is offered."""
@@ -71,8 +74,9 @@ class RecordedTeacher(Teacher):
             return super()._run(texts, **extras)
         recording, device = self._recording, self._device.torch
         self.saved_seconds += recording.seconds_a_character * sum(map(len, texts))
-        rows, outputs = [recording.position[text] for text in texts], recording.outputs
-        return Outputs(outputs.logits[rows].to(device), outputs.embeddings[rows].to(device))
+        rows = [recording.position[text] for text in texts]
+        logits = ragged.stack([recording.logits[row] for row in rows])
+        return Outputs(logits.to(device), recording.embeddings[rows].to(device))
 
 
 class Recording:
@@ -147,9 +151,11 @@ class Recording:
         texts = texts_of(self.corpus, [c for alike in self._candidates.values() for c in alike])
         self.position = {text: index for index, text in enumerate(texts)}
         tensors = load_file(self.folder / _OUTPUTS)
-        self.outputs = Outputs(tensors["logits"], tensors["embeddings"])
-        logits = self.outputs.logits
-        shapes = len(logits), logits.shape[-1], len(self.outputs.embeddings)
+        logits, self.embeddings = tensors["logits"], tensors["embeddings"]
+        self.logits = list(
+            logits.split(tensors["words"].tolist()) if "words" in tensors else logits
+        )
+        shapes = len(self.logits), logits.shape[-1], len(self.embeddings)
         if shapes != (len(texts), len(self.task.labels), len(texts)):
             raise ValueError(f"{_OUTPUTS} is from another pool.")
 
@@ -185,8 +191,7 @@ def write_recording(
     }
     for name, records in tables.items():
         pq.write_table(pa.Table.from_pylist(records), folder / name)
-    outputs = materials.teacher.label(texts_of(corpus, candidates))
-    save_file({"logits": outputs.logits, "embeddings": outputs.embeddings}, folder / _OUTPUTS)
+    save_file(_outputs(materials, texts_of(corpus, candidates)), folder / _OUTPUTS)
     described = {
         "task": task.name,
         "labels": task.labels,
@@ -195,3 +200,14 @@ def write_recording(
         "settings": config.model_dump(mode="json"),
     }
     write_manifest(folder / MANIFEST, {**described, **details})
+
+
+def _outputs(materials: Materials, texts: list[str]) -> dict[str, torch.Tensor]:
+    """A tagger's logits are stored without padding, with each text's number of `words`."""
+    logits, embeddings = list[torch.Tensor](), []
+    for outputs in map(materials.teacher.label, chunks(texts, len)):
+        logits += ragged.unstack(outputs.logits)
+        embeddings.append(outputs.embeddings)
+    words = {"words": torch.tensor(list(map(len, logits)))} if materials.task.by_word else {}
+    flat = torch.cat(logits).view(-1, len(materials.task.labels))
+    return {"logits": flat, "embeddings": torch.cat(embeddings), **words}

@@ -45,7 +45,8 @@ class CheckedGenerator:
         self._learn, self._seed = getattr(generator, "learn_from", None), seed
         self._title, self._first = f"The generator {name!r}", list[Row]()
         self._columns, self._tags = columns, bool(getattr(generator, "tags", False))
-        self._sides = Sides() if columns.pair and not getattr(generator, "pairs", False) else None
+        sides = Sides(mirrors=bool(getattr(generator, "word_for_word", False)))
+        self._sides = sides if columns.pair and not getattr(generator, "pairs", False) else None
         if self._tags and not columns.form.whole_text:
             raise L2AError(f"{self._title} is for entities, and the task is {columns.form.task}.")
         if getattr(generator, "needs_pairs", False) and not columns.pair:

@@ -22,7 +22,7 @@ _MOST_CACHED_SLOTS = 150_000
 class MaskedLMGenerator:
     """Draws any number of variants of a text from one table of candidate words."""
 
-    graded = guards = True
+    graded = guards = word_for_word = True
     cost = 0.1
 
     def __init__(

@@ -20,7 +20,9 @@ _MOST_PARTNERS, _NEAREST = 5000, 12
 class Sides:
     """Shows a generator of single texts each side of a pair as a row of its own."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, mirrors: bool) -> None:
+        #: Only where each new word stands for an old one can the other side follow.
+        self._mirrors = mirrors
         self._whole: dict[Row, Row] = {}
         self._split: dict[tuple[int, int], tuple[Any, list[Row]]] = {}
 
@@ -60,7 +62,7 @@ class Sides:
             side, variant = offered[index]
             other = old[1 - side]
             # With no teacher to notice, the sides must not drift apart.
-            if request.keep_label or rng.random() < _MIRRORED:
+            if self._mirrors and (request.keep_label or rng.random() < _MIRRORED):
                 other = mirrored(old[side], variant.text, other)
             text = paired(other, variant.text) if side else paired(variant.text, other)
             if request.guard.kept(old[1 - side], other):

@@ -42,6 +42,7 @@ class Judge:
         task, corpus = materials.task, materials.corpus
         if trained:
             student = _saved(config.student.model, config, use_safetensors=True)[0]
+            task.standardise_head(student.head)
         else:
             shape = shape_for(task, config.student)
             student = load_encoder(config.student.model, len(task.labels), config, shape=shape)
@@ -125,4 +126,7 @@ def _materials(job: Job, corpus: Corpus, *, whole: bool) -> Materials:
     task = create_task(kind, [found.get(label_key(label), label) for label in own], paired=paired)
     spelt = {label_key(name): name for name in task.names}
     form.check_known("The file", [spelt.get(key, name) for key, name in found.items()], task.names)
+    rows = at_most(corpus.train, _HEAD_ROWS, generator_for(config.seed, "units"))
+    task.take_units(lambda: network.labels([row.text for row in rows], task))
+    task.standardise_head(network.head)
     return Materials(corpus, task, Teacher(network, stopwatch), {}, stopwatch)

@@ -8,12 +8,12 @@ from typing import Any
 
 from l2a.config import Config
 from l2a.data.cells import is_missing, listed
-from l2a.data.columns import Columns, find_columns
+from l2a.data.columns import FURTHER_LABEL_NAMES, Columns, find_columns
 from l2a.data.labels import CLASSES
 from l2a.data.line_formats import TAG
 from l2a.data.records import TOKEN_NAMES, folded
 from l2a.data.tables import Table
-from l2a.errors import L2AError
+from l2a.errors import L2AError, listing
 from l2a.tasks import form_of
 from l2a.tasks.entities.labels import holds_spans
 from l2a.tasks.multi_label.labels import SEPARATORS
@@ -32,12 +32,20 @@ def find_layout(
     columns = find_columns(
         table, data.text_columns, data.label_column, data.pair_column, form, need_label=need_label
     )
-    notices = []
+    inferred = columns.pair and not data.pair_column
+    notices = [f"{table.name}: {listing(columns.all_text)} are read as a pair."] * bool(inferred)
     if columns.label and not config.task:
         cells = [cell for r in table.records if not is_missing(cell := r.get(columns.label))]
         tokens = any(folded(column) in TOKEN_NAMES for column in columns.text)
         task, meaning = _infer(cells, tokens, f"Column {columns.label!r} of {table.name}")
         columns = replace(columns, form=form_of(task))
+        # Unlabelled posts come with columns such as `score` and `entities` too.
+        doubtful = (
+            not (need_label or data.label_column)
+            and folded(str(columns.label)) in FURTHER_LABEL_NAMES
+        )
+        if doubtful and columns.form.classes:
+            columns = replace(columns, label=None)
         if meaning:
             notices.append(
                 f"{table.name}: the labels are read as {meaning}. For one class a row, pass"
@@ -54,15 +62,14 @@ def _infer(cells: Sequence[Any], tokens: bool, name: str) -> tuple[str, str | No
     if any(map(holds_spans, lists)) or _tags(lists, tokens):
         return "entities", None
     if any(len(items) != 1 for items in lists):
-        return "multi-label", None
+        return "multi-label", "several a row" if isinstance(cells[0], str) else None
     texts = Counter(str(cell).strip() for cell in cells)
     if lists:
-        return "multi-label" if all(isinstance(c, str) for c in cells) else "classification", None
+        return "classification", None
     if _tags([words for text in texts if len(words := text.split()) > 1], tokens=False):
         return "entities", None
     scores, several = _scores(texts), _several(texts)
-    # Digits after a decimal comma seldom all stand alone in other rows, as labels do.
-    if scores and several and all(part in texts for text in texts for part in text.split(",")):
+    if scores and _may_be_numbered(texts):
         raise L2AError(
             f"{name} may hold scores with decimal commas, or several labels a row. Pass"
             " --task regression or --task multi-label."
@@ -92,6 +99,14 @@ def _scores(texts: Counter[str]) -> bool:
     coded = padded and len(fractions) == len(numbers) and len(numbers) < 0.3 * texts.total()
     mostly = sum(texts[text] for text in numbers) >= _MOSTLY * texts.total()
     return bool(fractions) and len(numbers) > 2 and mostly and not coded
+
+
+def _may_be_numbered(texts: Counter[str]) -> bool:
+    """Whether 2,3 may be two labels: its parts stand alone elsewhere, or most rows are whole."""
+    if not all(part.strip().isdecimal() for text in texts for part in text.split(",")):
+        return False
+    whole = sum(count for text, count in texts.items() if "," not in text)
+    return whole > texts.total() / 2 or all(p in texts for text in texts for p in text.split(","))
 
 
 def _several(texts: Counter[str]) -> bool:

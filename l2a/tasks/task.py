@@ -83,6 +83,12 @@ class Task(Answers):
     def release_head(self, head: nn.Linear) -> None:
         """Bring a head from this task's units into the user's, in which every saved one is."""
 
+    def take_units(self, labels: Callable[[], Sequence[str]]) -> None:
+        """Measure a saved model's task by some labels, as `for_labels` does."""
+
+    def standardise_head(self, head: nn.Linear) -> None:
+        """Undo `release_head`."""
+
     def chain(self) -> Any:
         """A CRF over the outputs."""
         raise L2AError(f"teacher.crf is for entities, and the task is {self.name}.")

@@ -4,10 +4,10 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
-import regex
 import torch
 from torch import Tensor, nn
 
+from l2a.data.words import name_as_words
 from l2a.generators.candidate_table import word_tokens
 from l2a.generators.spans import Span
 from l2a.tasks.entities.tagged import OUTSIDE, Tagged, tags_for
@@ -25,7 +25,6 @@ _MEANINGS = {
     "nl": "dutch",
     "zh": "chinese",
 }
-_JOINT = regex.compile(r"(?<=\p{Ll})(?=\p{Lu})|[_\-./]+")
 
 
 class Piece(NamedTuple):
@@ -77,6 +76,6 @@ class Markers(nn.Module):
     def _meaning(self, name: str) -> Tensor:
         """The mean embedding of words that say what a tag or a language code stands for."""
         kind = name[2:] if name[1:2] == "-" else name
-        words = _MEANINGS.get(kind.lower(), _JOINT.sub(" ", kind).lower())
+        words = _MEANINGS.get(kind.lower(), name_as_words(kind))
         ids = self._tokenizer.encode(f" {words}", add_special_tokens=False)
         return self.table.weight.detach()[ids or [self._tokenizer.unk_token_id]].mean(dim=0)

@@ -1,5 +1,6 @@
 """Entities as files hold them: a tag for each token, or spans of characters."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
@@ -8,7 +9,7 @@ from typing import Any
 from l2a.data.cells import listed
 from l2a.data.labels import LabelForm, name_in
 from l2a.data.line_formats import check_tag
-from l2a.data.records import TOKEN_NAMES, Row, folded
+from l2a.data.records import TOKEN_NAMES, Record, Row, folded
 from l2a.data.words import Bounds, word_bounds
 from l2a.errors import L2AError
 from l2a.tasks.entities.tagged import (
@@ -55,9 +56,14 @@ class Tags(LabelForm):
                 raise L2AError(f"{place}: an entity of type {mention.type!r} holds no word.")
         return tagged.text, tagged.label or None
 
-    def remarks(self, text: str, cell: Any) -> list[str]:
+    def remarks(self, text: Any, cell: Any, name: str) -> list[str]:
         if not holds_spans(items := listed(cell) or []):
             return []
+        if not isinstance(text, str):
+            raise L2AError(
+                f"{name} has spans and tokens, but no text in which to count characters. Add a"
+                " `text` column, or give a tag for each token."
+            )
         within = {at for start, end in word_bounds(text) for at in range(start + 1, end)}
         spans = (_span(item, "") for item in items)
         cut = sum(start in within or end in within for _, start, end in spans)
@@ -87,9 +93,11 @@ class Tags(LabelForm):
             "tags": tags_for(tokens, tagged.mentions) if label else None,
         }
 
-    def restates(self, column: str) -> bool:
-        name = folded(column)
-        return name in ("text", *TOKEN_NAMES, *self.column_names) or name.endswith("_tags")
+    def restates(self, column: str, record: Record) -> bool:
+        """That includes lists with an entry for each token, such as parts of speech."""
+        lengths = {len(listed(v) or ()) for k, v in record.items() if folded(k) in TOKEN_NAMES}
+        by_token = len(listed(record.get(column)) or ()) in lengths - {0}
+        return by_token or folded(column) in ("text", *TOKEN_NAMES, *self.column_names)
 
     def check_training(
         self, name: str, counts: Mapping[str, int], rows: Sequence[Row]
@@ -109,7 +117,7 @@ class Tags(LabelForm):
             before, after = (one.starts_of(old.words[start:end]) for one in (old, new))
             if len(before) != len(after):
                 return None
-            at = after[before.index(start)]
+            at = after[bisect_left(before, start)]
             moved.append(Mention(kind, new.bounds[at][0], new.bounds[at + end - start - 1][1]))
         moved.sort(key=lambda mention: mention.start)
         if not row.label or any(a.end > b.start for a, b in pairwise(moved)):
@@ -129,12 +137,15 @@ class _Words:
     def __init__(self, text: str) -> None:
         self.bounds = word_bounds(text)
         self.words = [text[start:end] for start, end in self.bounds]
-        self._places = defaultdict(list)
+        self._places, self._found = defaultdict(list), dict[tuple[str, ...], list[int]]()
         for index, word in enumerate(self.words):
             self._places[word].append(index)
 
     def starts_of(self, phrase: list[str]) -> list[int]:
-        return [at for at in self._places[phrase[0]] if self.words[at : at + len(phrase)] == phrase]
+        if (key := tuple(phrase)) not in self._found:
+            starts, size = self._places[phrase[0]], len(phrase)
+            self._found[key] = [at for at in starts if self.words[at : at + size] == phrase]
+        return self._found[key]
 
 
 def _read_spans(text: str, items: Sequence[Any], place: str) -> tuple[Mention, ...]:

@@ -35,7 +35,8 @@ class Scores(LabelForm):
         if _THOUSANDS.fullmatch(written):
             raise L2AError(
                 f"{place}: the comma of the score {written!r} may mark thousands or decimals. Save"
-                " the scores with a decimal point and no other mark."
+                " the scores with a decimal point and no other mark, or for classes pass --task"
+                " classification."
             )
         if (number := number_in(written)) is None:
             raise L2AError(

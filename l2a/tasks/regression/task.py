@@ -24,9 +24,16 @@ class Regression(ScoreAnswers, Task):
 
     @classmethod
     def for_labels(cls, labels: Sequence[str], *, paired: bool = False) -> Self:
-        task, scores = cls(["score"], paired=paired), np.array(labels, float)
-        task.centre, task.spread = float(scores.mean()), float(scores.std()) or 1.0
+        task = cls(["score"], paired=paired)
+        task.take_units(lambda: labels)
         return task
+
+    def take_units(self, labels: Callable[[], Sequence[str]]) -> None:
+        scores = np.array(labels(), float)
+        self.centre, self.spread = float(scores.mean()), float(scores.std()) or 1.0
+
+    def standardise_head(self, head: nn.Linear) -> None:
+        _rescale(head, 1 / self.spread, -self.centre / self.spread)
 
     def targets(self, labels: Sequence[str | None]) -> Tensor:
         scores = [(float(one) - self.centre) / self.spread if one else 0.0 for one in labels]
