@@ -230,7 +230,7 @@ def test_augment_writes_conll(cli, tmp_path):
 def test_augment_leaves_out_what_only_fits_the_old_tokens():
     rows = [
         {"tokens": t.split(), "tags": tags, "pos": tags, "id": 1}
-        for t, tags in (("a", ["B-x"]), ("b c", ["B-x", "I-x"]))
+        for t, tags in (("a z", ["B-x", "O"]), ("b c", ["B-x", "I-x"]))
     ]
     new = l2a.augment(rows, generator="mention-replace")
     assert {key for record in new for key in record} == {

@@ -103,7 +103,7 @@ def test_lm_writes_from_a_shared_cache_what_it_would_write_for_each_prompt_alone
 )
 def test_lm_refuses_a_model_that_cannot_serve(models, tiny, rows, model, message):
     with pytest.raises(L2AError, match=message):
-        l2a.augment(rows, generator="lm", settings=tiny | {"lm.model": models[model]})
+        l2a.augment(rows, generator="lm", settings=tiny | {"lm": {"model": models[model]}})
 
 
 def test_blends_record_all_their_parents_and_never_span_the_validation_split(rows, tiny, models):

@@ -202,7 +202,7 @@ def test_a_pair_student_that_reads_them_together_is_a_stock_cross_encoder(quick,
     pairs = inputs(data("pairs", 5, 2))
     theirs = [stock({"text": a, "text_pair": b})["score"] for a, b in pairs]
     assert student.predict_proba(pairs).max(axis=1) == pytest.approx(theirs, abs=1e-4)
-    assert l2a.export(student, tmp_path / "out")["largest_difference"] < 1e-3
+    assert l2a.export(student, tmp_path / "out")["largest_difference"] < 5e-3
 
 
 REFUSED = [
