@@ -50,9 +50,9 @@ def fit_task(job: Job, columns: Columns, use: str = "train") -> Job:
         # Once the task is named, as in a run's config.yaml, another column could go first.
         changes["data.label_column"] = columns.label
     for name, value in task_settings(*names, use=use).items():
-        # Whether to retrain is a matter of the task's own teacher.
-        decides = "teacher.model" if name == "teacher.retrain" else name
-        if {name, decides} & job.chosen:
+        # These two suit the task's own teacher. One of the user's also reads a pair together.
+        decides = "teacher.model" if name in ("teacher.retrain", "teacher.pairs") else name
+        if name in job.chosen or (name == "teacher.retrain" and decides in job.chosen):
             continue
         if name.endswith((".steps", ".pool_size")):
             changes[name] = max(1, round(value * now[name] / defaults[name]))
@@ -60,6 +60,7 @@ def fit_task(job: Job, columns: Columns, use: str = "train") -> Job:
             changes[name] = value * (now[name] / defaults[name])
         elif (
             now[decides] == defaults[decides]
+            or decides in job.chosen
             or (use == "gentle" and ".model" not in name)
             or (name == "generation.generators" and set(now[name]) > set(defaults[name]))
         ):

@@ -33,7 +33,9 @@ paper:
     tolerated_loss: 0.005
     rank: null
     label_names: false
-  student: {model: google/bert_uncased_L-2_H-128_A-2, pooling: first, refit_share: 0, steps: 400}
+    pairs: together
+  student:
+    {model: google/bert_uncased_L-2_H-128_A-2, pooling: first, pairs: together, refit_share: 0, steps: 400}
   mlm: {model: google-bert/bert-base-uncased, edit_rate: [0.1, 0.5], temperature: 1, top_k: 20}
   losses: {labels: 0, logits: 1, pairwise: 0, embedding: 0, hidden: 1, attention: 1}
   generation: {generators: [mlm]}
