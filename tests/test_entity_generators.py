@@ -191,7 +191,18 @@ def test_daga_reads_back_what_it_writes(row):
 
 
 @pytest.mark.parametrize(
-    "line", ["B-a x", "x END", "x B-a END", "I-a x END", "B-a B-a x END", "B-z x END", "B-a , END"]
+    "line",
+    [
+        "B-a x",
+        "x END",
+        "x B-a END",
+        "I-a x END",
+        "B-a B-a x END",
+        "B-z x END",
+        "B-a x b-a y END",
+        "B-a x END END",
+        "B-a , END",
+    ],
 )
 def test_daga_discards_an_ill_formed_line(line):
     assert parse("B-a x END", known := {"B-a": "B-a", "I-a": "I-a"})

@@ -69,7 +69,10 @@ def linear(tagged: Tagged) -> str:
 def parse(line: str, known: Mapping[str, str]) -> Tagged | None:
     """None unless the line is whole and has entities, and each tag is known and in its place."""
     words, tokens, tags, waiting = line.split(), list[str](), [OUTSIDE], OUTSIDE
+    reserved = {word.upper() for word in known if word != OUTSIDE}
     for word in words[:-1]:
+        if word == _END or (word not in known and word.upper() in reserved):
+            return None
         if word[1:2] != "-" or not (word[0] in "BI" and TAG.fullmatch(word)):
             if waiting[0] == "B" and not any(map(str.isalnum, word)):
                 return None
