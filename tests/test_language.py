@@ -8,7 +8,7 @@ from l2a import L2AError
 from l2a.data.languages import detect
 from l2a.data.records import Row
 from l2a.fitting import read_fitted
-from l2a.language import fit_language
+from l2a.language import fit_language, generator_models
 from l2a.options import make_job
 
 ENGLISH = ["where is my parcel", "thanks", "ok", "play Despacito by Luis Fonsi", "refund please"]
@@ -82,6 +82,13 @@ def test_a_chosen_english_model_is_refused_by_every_job(english_model, never_tra
             job()
     insisting = make_job(None, student=english_model, settings={"language": "en"})
     assert fit_language(insisting, rows_of(CHINESE)) == (insisting, [])
+
+
+@pytest.mark.parametrize("generator", ["melm", "code-mix"])
+def test_the_tagger_that_filters_variants_knows_the_language(generator):
+    job = make_job(None, generator=generator)
+    fitted, _ = fit_language(job, rows_of(CHINESE), used=generator_models)
+    assert "multilingual" in generator_models(fitted.config)["student.model"]
 
 
 def test_a_few_foreign_texts_get_a_notice(english_model):

@@ -12,6 +12,7 @@ from tiny import TOPICS, make_episode
 
 import l2a
 from l2a import L2AError
+from l2a.data.labels import CLASSES
 from l2a.data.records import Row
 from l2a.distillation.batch import Batch
 from l2a.distillation.label_names import name_rows
@@ -283,7 +284,7 @@ def test_only_telling_label_names_become_rows(models, rows, names, added, monkey
         monkeypatch.setattr("l2a.distillation.label_names._TELLING", -1)
     network = load_encoder(models["wordpiece"], 3, l2a.Config(device="cpu"))
     renamed = dict(zip(TOPICS, names, strict=True))
-    found = name_rows(network, [Row(row["text"], renamed[row["label"]]) for row in rows])
+    found = name_rows(network, [Row(row["text"], renamed[row["label"]]) for row in rows], CLASSES)
     assert [(row.text, row.label) for row in found] == list(zip(added, names, strict=False))
 
 

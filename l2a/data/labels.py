@@ -19,8 +19,8 @@ class LabelForm:
     task: ClassVar[str] = "classification"
     #: Whether rows with one label make a class, which splits and batches then keep even.
     classes: ClassVar[bool] = True
-    #: Whether a model must read all of a long text.
-    whole_text: ClassVar[bool] = False
+    #: Whether a label speaks of places in the text, which a model must then read to its end.
+    by_word: ClassVar[bool] = False
     #: Names of the label column that go before the usual ones.
     column_names: ClassVar[tuple[str, ...]] = ()
     #: The columns that a row is written as, after `text`.
@@ -72,9 +72,7 @@ class LabelForm:
         self, name: str, counts: Mapping[str, int], rows: Sequence[Row]
     ) -> list[str]:
         """Refuse labelled rows that cannot train a model, and return notices about the rest."""
-        if len(counts) < 2:
-            found = f"only {listing(counts)}" if counts else "none"
-            raise L2AError(f"Training needs at least two classes, and {name} has {found}.")
+        require_two("classes", name, counts)
         if len(counts) > 0.8 * len(rows) and len(counts) > 20:
             raise L2AError(
                 f"{name} has {len(counts)} different labels in {len(rows)} rows:"
@@ -114,6 +112,12 @@ class LabelForm:
 
 
 CLASSES = LabelForm()
+
+
+def require_two(what: str, name: str, found: Collection[str]) -> None:
+    if len(found) < 2:
+        has = f"only {listing(found)}" if found else "none"
+        raise L2AError(f"Training needs at least two {what}, and {name} has {has}.")
 
 
 def name_in(cell: Any, place: str, column: str) -> str:

@@ -109,7 +109,7 @@ def _survey(
 
 
 def _remarks(table: Scan, columns: Columns) -> Counter[str]:
-    if not (columns.label and columns.form.whole_text):
+    if not (columns.label and columns.form.by_word):
         return Counter()
     cells = ((record.get(columns.text[0]), record.get(columns.label)) for record in table.records)
     return Counter(

@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from l2a.config import Recipe
-from l2a.data.labels import CLASSES, LabelForm
+from l2a.data.labels import LabelForm
 from l2a.data.records import Row
 from l2a.data.words import name_as_words
 from l2a.models.network import Network
@@ -26,7 +26,7 @@ def with_names(network: Network, task: Task, rows: Sequence[Row], recipe: Recipe
     return [*rows, *(name_rows(network, rows, task.form) if wanted else [])]
 
 
-def name_rows(network: Network, rows: Sequence[Row], form: LabelForm = CLASSES) -> list[Row]:
+def name_rows(network: Network, rows: Sequence[Row], form: LabelForm) -> list[Row]:
     """A row for each label, if the names lie near their own classes. Codes give none."""
     classes = defaultdict(list)
     for row in rows:

@@ -24,7 +24,7 @@ def sized_for(corpus: Corpus, config: Config) -> Config:
     if config.data.long_text is None:
         return config
     texts = [row.text for row in at_most(corpus.labelled, _SAMPLE, generator_for(0, "lengths"))]
-    cut = {"truncation": not corpus.columns.form.whole_text, "max_length": config.data.max_length}
+    cut = {"truncation": not corpus.columns.form.by_word, "max_length": config.data.max_length}
     tokens = load_tokenizer(config.student.model)(texts, verbose=False, **cut)["input_ids"]
     share, content = config.data.long_text / mean(map(len, tokens)), config.model_dump()
 

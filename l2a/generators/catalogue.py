@@ -18,6 +18,7 @@ class Entry(NamedTuple):
 
 
 _EDA = ("eda", "synonym")
+_MELM = ("mlm.model", "melm", "student.model")
 ENTRIES = {
     "mlm": Entry(
         "mlm:MaskedLMGenerator", ("mlm",), "Replaces words by a masked language model's guesses."
@@ -90,19 +91,17 @@ ENTRIES = {
         ("mlm", "mlm_entity"),
         "Replaces the words of entities by a masked language model's guesses.",
     ),
-    "melm": Entry(
-        "entities.melm:MELM", ("mlm.model", "melm"), "The same, tuned to follow the tags."
-    ),
+    "melm": Entry("entities.melm:MELM", _MELM, "The same, tuned to follow the tags."),
     "code-mix": Entry(
         "entities.code_mix:CodeMix",
-        ("mlm.model", "melm", "code_mix"),
+        (*_MELM, "code_mix"),
         "Replaces entities by similar ones of another language, and then runs melm.",
     ),
     "daga": Entry(
         "entities.daga:DAGA", ("lm",), "Tunes a language model to write tagged sentences."
     ),
 }
-SECTIONS = {name.partition(".")[0] for entry in ENTRIES.values() for name in entry.sections}
+SECTIONS = {name for entry in ENTRIES.values() for name in entry.sections if "." not in name}
 
 
 def describe(names: Sequence[str] = ()) -> dict[str, dict[str, Any]]:

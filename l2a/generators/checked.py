@@ -45,9 +45,10 @@ class CheckedGenerator:
         self._learn, self._seed = getattr(generator, "learn_from", None), seed
         self._title, self._first = f"The generator {name!r}", list[Row]()
         self._columns, self._tags = columns, bool(getattr(generator, "tags", False))
-        sides = Sides(mirrors=bool(getattr(generator, "word_for_word", False)))
-        self._sides = sides if columns.pair and not getattr(generator, "pairs", False) else None
-        if self._tags and not columns.form.whole_text:
+        self._sides = None
+        if columns.pair and not getattr(generator, "pairs", False):
+            self._sides = Sides(mirrors=bool(getattr(generator, "word_for_word", False)))
+        if self._tags and not columns.form.by_word:
             raise L2AError(f"{self._title} is for entities, and the task is {columns.form.task}.")
         if getattr(generator, "needs_pairs", False) and not columns.pair:
             raise L2AError(f"{self._title} is for pairs of texts, and these are single.")
@@ -63,7 +64,7 @@ class CheckedGenerator:
                 lesson = replace(request, rng=rng, examples=request.examples or request.rows)
                 self._learn(self._sides.for_learning(lesson) if self._sides else lesson)
             self._learn = None
-        if self._columns.form.whole_text:
+        if self._columns.form.by_word:
             places = self._columns.form.fixed
             fixed = {} if self._tags else {row.text: places(row) for row in request.rows}
             guard = replace(request.protected, fixed=fixed)

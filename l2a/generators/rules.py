@@ -58,13 +58,18 @@ class RuleGenerator(ABC):
         """The edits that can change this text. Each variant takes one."""
 
     def _variants(self, draft: Draft, count: int, random: Random) -> list[str]:
-        edits, variants = self.edits(draft), {draft.text: None}
-        # A short text may have fewer variants than were asked for, so the attempts are bounded.
-        for _ in range(3 * count + 2 if edits else 0):
-            variants[one_of(edits, random)(random)] = None
-            if len(variants) > count:
-                break
-        return list(variants)[1:]
+        edits = self.edits(draft)
+        return distinct(lambda: one_of(edits, random)(random), draft.text, count) if edits else []
+
+
+def distinct(draw: Callable[[], T], original: T, count: int) -> list[T]:
+    """Up to `count` other results. A short text may have fewer, so the attempts are bounded."""
+    found = {original: None}
+    for _ in range(3 * count + 2):
+        found[draw()] = None
+        if len(found) > count:
+            break
+    return list(found)[1:]
 
 
 def one_of(items: Sequence[T], random: Random) -> T:

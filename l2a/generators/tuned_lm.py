@@ -13,7 +13,7 @@ from l2a.data.splits import text_keys
 from l2a.errors import L2AError
 from l2a.generators.lm import LanguageModelGenerator
 from l2a.generators.protocol import Request, Variant
-from l2a.generators.tuning import IGNORED, labelled_examples, tune
+from l2a.generators.tuning import continuation, labelled_examples, tune
 from l2a.models.device import Device
 from l2a.models.encoders import load_encoder
 from l2a.models.loading import load_causal_lm
@@ -64,9 +64,8 @@ class TunedLanguageModel(LanguageModelGenerator):
         return self._encode(f"{rows[-1].label}")[:_LABEL_TOKENS] + self._encode(":")
 
     def _lesson(self, row: Row, rng: np.random.Generator) -> tuple[list[int], list[int]]:
-        prompt = self._prompt([row])
         text = self._encode(f" {' '.join(row.text.split())}\n")[: self.settings.most_tokens]
-        return prompt + text[:-1], [IGNORED] * (len(prompt) - 1) + text
+        return continuation(self._prompt([row]), text)
 
     def _embed(self, texts: list[str]) -> Any:
         return self.encoder.infer(texts).embeddings.cpu().numpy()

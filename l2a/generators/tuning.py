@@ -1,4 +1,4 @@
-"""Tuning a language model on the labelled rows, for `cbert` and `lm-tuned`."""
+"""Tuning a language model on the labelled rows."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -28,6 +28,11 @@ def labelled_examples(request: Request, name: str) -> list[Row]:
     if rows := [row for row in request.examples if row.group]:
         return rows
     raise L2AError(f"The generator {name!r} learns from classes, and no row has one.")
+
+
+def continuation(prompt: list[int], text: list[int]) -> tuple[list[int], list[int]]:
+    """A causal model's lesson: to write the text after the prompt."""
+    return prompt + text[:-1], [IGNORED] * (len(prompt) - 1) + text
 
 
 def tune(

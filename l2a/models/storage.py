@@ -63,13 +63,13 @@ def load_classifier(
     config, tokenizer = load_config(name), load_tokenizer(name)
     labels = [str(config.id2label[index]) for index in range(config.num_labels)]
     kind, head_file = task_class(task_of_model(config)), Path(name) / _HEAD_FILE
-    stock = AutoTagger if kind.by_word else AutoModelForSequenceClassification
+    stock = AutoTagger if kind.form.by_word else AutoModelForSequenceClassification
     model, missing = load_model(
         AutoModel if head_file.is_file() else stock, name, config, **options
     )
     if missing:
         raise L2AError(f"The files of {name} lack the weights {listing(sorted(missing), 3)}.")
-    if kind.by_word:
+    if kind.form.by_word:
         tagger = Tagger(model, tokenizer, device, max_length)
         if (crf_file := Path(name) / CRF_FILE).is_file():
             tagger.crf = _filled(kind(labels).chain(), crf_file).to(device.torch)

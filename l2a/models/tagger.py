@@ -35,9 +35,9 @@ class Tagger(StockClassifier):
         return 0
 
     def plan(self, texts: Sequence[str], max_length: int | None = None) -> Plan:
-        encoded = self.tokenize(texts, truncation=False, max_length=None, verbose=False)
-        most = max_length or self.max_length
-        windows = cut_windows([spaced(text) for text in texts], encoded.encodings, most)
+        texts = [spaced(text) for text in texts]
+        encoded = super().tokenize(texts, truncation=False, max_length=None, verbose=False)
+        windows = cut_windows(texts, encoded.encodings, max_length or self.max_length)
         return Plan(self.lay_out(windows.sequences), windows)
 
     def embed(self, output: Any, sheet: Sheet) -> Tensor:
@@ -49,16 +49,15 @@ class Tagger(StockClassifier):
     def gather(self, plan: Plan, results: Sequence[SheetResult]) -> Outputs:
         """All but the logits come from a text's first window."""
         assert plan.windows
-        sequences, owners, positions = plan.windows
-        starts, before = np.zeros(len(sequences), np.int64), 0
+        starts, before = np.zeros(len(plan.windows.sequences), np.int64), 0
         for sheet in plan.sheets:
             for index, row, start, _ in sheet.places:
                 starts[index] = before + row * sheet.ids.shape[1] + start
             before += sheet.ids.numel()
         tokens = [r.token_logits.flatten(0, 1) for r in results if r.token_logits is not None]
-        picks = torch.from_numpy(np.where(owners < 0, before, starts[owners] + positions))
+        picks = torch.from_numpy(plan.windows.word_indices(starts, before))
         logits = torch.cat([*tokens, torch.zeros_like(tokens[0][:1])])[picks]
-        found, count = super().gather(plan, results), len(owners)
+        found, count = super().gather(plan, results), len(picks)
         firsts = {
             key: getattr(found, key)[:count] for key in ("embeddings", "states", "attentions")
         }

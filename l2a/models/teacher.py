@@ -13,7 +13,6 @@ from l2a.errors import L2AError, listing
 from l2a.models import ragged
 from l2a.models.device import Device
 from l2a.models.grouping import chunks
-from l2a.models.loading import load_config
 from l2a.models.network import Finished, Network, Outputs
 from l2a.models.storage import CRF_FILE, load_classifier
 from l2a.progress import Stopwatch
@@ -78,7 +77,7 @@ def load_tuned(config: Config, task: Task) -> Network:
     """The user's tuned model, with its outputs cut and ordered to match the task's by name."""
     name = config.teacher.model
     network, own = load_classifier(name, Device.from_config(config), config.data.max_length)
-    if (kind := task_of_model(load_config(name))) != task.name:
+    if (kind := task_of_model(network.model.config)) != task.name:
         raise L2AError(
             f"The teacher {name} was tuned for {kind}, and the task is {task.name}. To train it on"
             " your labels, pass --set teacher.retrain=true."

@@ -17,6 +17,10 @@ class Windows(NamedTuple):
     #: The same for the position of its token in that window.
     positions: NDArray[np.int64]
 
+    def word_indices(self, starts: NDArray[np.int64], padding: int) -> NDArray[np.int64]:
+        """Each word's index in one row of all tokens, in which the windows have these starts."""
+        return np.where(self.owners < 0, padding, starts[self.owners] + self.positions)
+
 
 def cut_windows(texts: Sequence[str], encodings: Sequence[Any], most: int) -> Windows:
     """Windows of at most `most` tokens that overlap by half. A word takes its most central one."""

@@ -20,7 +20,6 @@ from l2a.environment.stream import CandidateStream
 from l2a.errors import L2AError
 from l2a.models.device import Device
 from l2a.models.encoders import load_encoder, shape_for
-from l2a.models.loading import load_config
 from l2a.models.network import Network
 from l2a.models.storage import load_classifier
 from l2a.models.teacher import Teacher, check_reads_pairs
@@ -120,7 +119,7 @@ def _materials(job: Job, corpus: Corpus, *, whole: bool) -> Materials:
     options = {"use_safetensors": True} if whole else {}
     network, own = _saved(config.teacher.model, config, **options)
     check_reads_pairs(network, paired)
-    kind = task_of_model(load_config(config.teacher.model))
+    kind = task_of_model(network.model.config)
     if labelled and kind != form.task:
         raise L2AError(f"The teacher was tuned for {kind}, and the file's task is {form.task}.")
     task = create_task(kind, [found.get(label_key(label), label) for label in own], paired=paired)

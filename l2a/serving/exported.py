@@ -91,16 +91,15 @@ class ExportedStudent(Predictor):
 
     def _words(self, texts: list[str]) -> Logits:
         texts = [spaced(text) for text in texts]
-        ids, owners, positions = cut_windows(
-            texts, self._tokenizer.encode_batch(texts), self._window
-        )
+        windows = cut_windows(texts, self._tokenizer.encode_batch(texts), self._window)
+        ids = windows.sequences
         starts, before, parts = np.zeros(len(ids), np.int64), 0, []
         for group in _groups(ids):
             rows, width, tags = (logits := self.run([ids[index] for index in group])).shape
             starts[group], before = before + width * np.arange(rows), before + width * rows
             parts.append(logits.reshape(-1, tags))
         tokens: Logits = np.concatenate([*parts, np.zeros_like(parts[0][:1])])
-        return tokens[np.where(owners < 0, before, starts[owners] + positions)]
+        return tokens[windows.word_indices(starts, before)]
 
     def _ids(self, texts: list[str]) -> list[list[int]]:
         return [encoding.ids for encoding in self._tokenizer.encode_batch_fast(texts)]

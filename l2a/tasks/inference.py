@@ -51,7 +51,7 @@ def find_layout(
                 f"{table.name}: the labels are read as {meaning}. For one class a row, pass"
                 " --task classification."
             )
-    if columns.pair and columns.form.whole_text:
+    if columns.pair and columns.form.by_word:
         raise L2AError(f"Entities are found in single texts, and {table.name} has pairs.")
     return columns, notices
 

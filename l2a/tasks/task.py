@@ -22,13 +22,16 @@ class Task(Answers):
 
     #: What transformers calls it.
     problem_type: ClassVar[str | None]
-    #: Whether the model answers for each word. Its head then learns by gradient alone.
-    by_word: ClassVar[bool] = False
 
     def __init__(self, labels: Sequence[str], *, paired: bool = False) -> None:
         super().__init__(labels)
         self.paired = paired
         self._index = {label: index for index, label in enumerate(self.labels)}
+
+    @property
+    def by_word(self) -> bool:
+        """Whether the model answers for each word. Its head then learns by gradient alone."""
+        return self.form.by_word
 
     @classmethod
     def for_labels(cls, labels: Sequence[str], *, paired: bool = False) -> Self:

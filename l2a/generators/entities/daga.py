@@ -11,7 +11,7 @@ from l2a.data.records import Row
 from l2a.generators.entities.editing import as_variant, scripts_of, tagged_examples
 from l2a.generators.lm import LanguageModelGenerator
 from l2a.generators.protocol import Request, Variant
-from l2a.generators.tuning import IGNORED, tune
+from l2a.generators.tuning import continuation, tune
 from l2a.models.device import Device
 from l2a.models.loading import load_causal_lm
 from l2a.tasks.entities.tagged import OUTSIDE, Tagged, split_tags, tags_for
@@ -52,11 +52,8 @@ class DAGA(LanguageModelGenerator):
         return "\ufffd" not in tagged.text and scripts_of(tagged.text) <= self._scripts
 
     def _lesson(self, row: Row, rng: np.random.Generator) -> tuple[list[int], list[int]]:
-        prompt = self._encode(_PROMPT)
-        line = self._encode(f" {linear(Tagged.of(row.text, row.label))}\n")[
-            : self.settings.most_tokens
-        ]
-        return prompt + line[:-1], [IGNORED] * (len(prompt) - 1) + line
+        line = self._encode(f" {linear(Tagged.of(row.text, row.label))}\n")
+        return continuation(self._encode(_PROMPT), line[: self.settings.most_tokens])
 
 
 def linear(tagged: Tagged) -> str:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import lru_cache
 
 from l2a.data.records import Row
@@ -54,8 +54,8 @@ class Segments:
         return Tagged(text, tuple(mentions))
 
 
-def as_variant(tagged: Tagged, others: Sequence[Row] = ()) -> Variant:
-    return Variant(tagged.text, tuple(others), tagged.label)
+def as_variant(tagged: Tagged) -> Variant:
+    return Variant(tagged.text, label=tagged.label)
 
 
 def tagged_examples(request: Request, name: str) -> list[Row]:

@@ -14,7 +14,7 @@ from l2a.generators import spans
 from l2a.generators.entities.editing import Edits, Segments, as_variant, scripts_of, tagged_examples
 from l2a.generators.guard import Guard
 from l2a.generators.protocol import Request, Variant
-from l2a.generators.rules import Draft, one_of, some_of
+from l2a.generators.rules import Draft, distinct, one_of, some_of
 from l2a.generators.synonyms import Synonyms, open_synonyms
 from l2a.tasks.entities.tagged import Tagged, tags_for
 
@@ -43,17 +43,15 @@ class _Rule(ABC):
 
     def _variants(self, row: Row, request: Request, random: Random) -> list[Variant]:
         segments = Segments(Tagged.of(row.text, row.label))
-        options, made = self.options(segments, request.guard), {row.text: segments.tagged}
-        # A short text may have fewer variants than were asked for, so the attempts are bounded.
-        for _ in range(3 * request.per_row + 2 if options else 0):
-            taken = [one for one in options if random.random() < self.rate] or [
-                one_of(options, random)
-            ]
-            new = segments.edited(edit for option in taken for edit in option(random))
-            made.setdefault(new.text, new)
-            if len(made) > request.per_row:
-                break
-        return list(map(as_variant, list(made.values())[1:]))
+        options = self.options(segments, request.guard)
+
+        def draw() -> Tagged:
+            taken = [one for one in options if random.random() < self.rate]
+            taken = taken or [one_of(options, random)]
+            return segments.edited(edit for option in taken for edit in option(random))
+
+        made = distinct(draw, segments.tagged, request.per_row) if options else []
+        return list(map(as_variant, made))
 
 
 class TokenReplacement(_Rule):

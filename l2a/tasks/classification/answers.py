@@ -1,8 +1,6 @@
 """Reading and scoring one label for each text."""
 
-from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -10,6 +8,7 @@ from numpy.typing import NDArray
 
 from l2a.data.labels import CLASSES
 from l2a.tasks.answers import Answers, Logits, softmax
+from l2a.tasks.overlap import overlap_scores
 
 
 class ClassAnswers(Answers):
@@ -32,12 +31,8 @@ class ClassAnswers(Answers):
         return softmax(logits)
 
     def metrics(self, predicted: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
-        right = Counter(a for a, b in zip(predicted, labels, strict=True) if a == b)
-        named = Counter(predicted) + Counter(labels)
-        return {
-            "accuracy": right.total() / len(labels),
-            "macro_f1": fmean(2 * right[label] / count for label, count in named.items()),
-        }
+        scores = overlap_scores(*([{(one,)} for one in side] for side in (predicted, labels)))
+        return {"accuracy": scores["recall"], "macro_f1": scores["macro_f1"]}
 
     def difference(self, logits: Logits, reference: Logits) -> NDArray[np.float32]:
         moved: NDArray[np.float32] = np.abs(softmax(logits) - softmax(reference)).sum(axis=1) / 2

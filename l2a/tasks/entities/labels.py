@@ -35,7 +35,7 @@ def holds_spans(items: Sequence[Any]) -> bool:
 class Tags(LabelForm):
     task = "entities"
     classes = False
-    whole_text = True
+    by_word = True
     column_names = ("spans", "entities", "ner_tags", "tags")
     written_as = ("spans", "tokens", "tags")
 

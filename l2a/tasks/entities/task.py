@@ -19,7 +19,6 @@ class Entities(TagAnswers, Task):
     """Targets are probabilities over the tags for each word, and zeros after a text's last."""
 
     problem_type = None
-    by_word = True
 
     @classmethod
     def for_labels(cls, labels: Sequence[str], *, paired: bool = False) -> Self:

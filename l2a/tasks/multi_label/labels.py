@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from l2a.data.cells import listed
-from l2a.data.labels import LabelForm, name_in
+from l2a.data.labels import LabelForm, name_in, require_two
 from l2a.data.records import Row, label_key
-from l2a.errors import L2AError, listing
+from l2a.errors import L2AError
 
 SEPARATORS = "|;,"
 
@@ -57,7 +57,5 @@ class LabelSets(LabelForm):
     def check_training(
         self, name: str, counts: Mapping[str, int], rows: Sequence[Row]
     ) -> list[str]:
-        if len(counts) < 2:
-            found = f"only {listing(counts)}" if counts else "none"
-            raise L2AError(f"Training needs at least two labels, and {name} has {found}.")
+        require_two("labels", name, counts)
         return []
