@@ -14,7 +14,7 @@ from l2a.errors import L2AError
 from l2a.generators.protocol import Request, Variant
 from l2a.models.batching import pad
 from l2a.models.device import Device
-from l2a.models.loading import load_causal_lm, window_of
+from l2a.models.loading import load_causal_lm, use_attention, window_of
 from l2a.randomness import seeded
 from l2a.settings.generators import LanguageModelSettings
 from l2a.sharing import Shared
@@ -22,6 +22,8 @@ from l2a.sharing import Shared
 # A batch's cache holds the tokens of this many calls: on a CPU, 0.4 GB for the default model.
 _CACHED_CALLS = 8
 _HEADING_TOKENS = 24
+# Taking finished lines out of a batch copies its cache, so it waits for this share to be left.
+_LEAST_GOING = 0.85
 
 
 class LanguageModelGenerator:
@@ -90,6 +92,8 @@ class LanguageModelGenerator:
         self, batch: tuple[list[list[int]], list[int], np.random.Generator]
     ) -> list[str]:
         prompts, owners, rng = batch
+        # For one new token a line, the fused attention is the faster one on every device.
+        use_attention(self.model, "sdpa")
         with seeded(rng):
             return self._sample(prompts, owners)
 
@@ -103,19 +107,20 @@ class LanguageModelGenerator:
         live = torch.arange(len(owners), device=ids.device)
         written: list[list[int]] = [[] for _ in owners]
         logits, cache = self._next(ids, mask, None)
-        logits = logits[rows]
-        for _ in range(self.settings.most_tokens):
+        cache.batch_select_indices(rows)
+        logits, mask, going = logits[rows], mask[rows], torch.ones_like(live, dtype=torch.bool)
+        for left in reversed(range(self.settings.most_tokens)):
             tokens = self._draw(logits)
-            for line, token in zip(live.tolist(), tokens.tolist(), strict=True):
+            for line, token in zip(live[going].tolist(), tokens[going].tolist(), strict=True):
                 written[line].append(token)
-            going = ~torch.isin(tokens, self._ends)
-            if not going.any():
+            going &= ~torch.isin(tokens, self._ends)
+            if not (left and going.any()):
                 break
-            # Finished lines leave the batch, and at first each prompt's cache is dealt out.
-            cache.batch_select_indices(rows[going])
-            mask = torch.nn.functional.pad(mask[rows[going]], (0, 1), value=1)
-            live, rows = live[going], torch.arange(int(going.sum()), device=ids.device)
-            logits, cache = self._next(tokens[going, None], mask, cache)
+            if going.sum() < _LEAST_GOING * len(going):
+                cache.batch_select_indices(kept := going.nonzero()[:, 0])
+                live, tokens, mask, going = live[kept], tokens[kept], mask[kept], going[kept]
+            mask = torch.nn.functional.pad(mask, (0, 1), value=1)
+            logits, cache = self._next(tokens[:, None], mask, cache)
         texts = self.tokenizer.batch_decode(written, skip_special_tokens=True)
         # A line that was cut off may end within a character.
         return [text.partition("\n")[0].rstrip("\ufffd").strip() for text in texts]

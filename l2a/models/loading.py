@@ -81,9 +81,14 @@ def load_model(auto_class: Any, name: str, config: Any, **options: Any) -> tuple
 
 def place(model: Any, device: Device, *, lowered: bool = False) -> Any:
     """Move a model to the device, with its fastest attention there and, if `lowered`, precision."""
-    with quiet(), suppress(ValueError):
-        model.set_attn_implementation("sdpa" if device.fuses_attention else "eager")
+    use_attention(model, "sdpa" if device.fuses_attention else "eager")
     return model.to(device.torch, torch.bfloat16 if lowered and device.mixed else None)
+
+
+def use_attention(model: Any, kind: str) -> None:
+    """Switch to `sdpa` or `eager` attention, if the model has that kind."""
+    with quiet(), suppress(ValueError):
+        model.set_attn_implementation(kind)
 
 
 def load_masked_lm(name: str, device: Device, *, lowered: bool = True) -> tuple[Any, Any]:

@@ -18,7 +18,7 @@ from l2a.models import ragged
 from l2a.models.batching import Sheet, lay_out, with_segments
 from l2a.models.device import Device
 from l2a.models.grouping import chunks
-from l2a.models.loading import place, quiet, window_of
+from l2a.models.loading import place, use_attention, window_of
 from l2a.models.windows import Windows
 from l2a.sharing import Shared
 from l2a.tasks.answers import Answers
@@ -103,8 +103,7 @@ class Network(nn.Module, ABC):
 
     def expose_attention(self) -> None:
         """Switch to the attention that returns its maps."""
-        with quiet():
-            self.model.set_attn_implementation("eager")
+        use_attention(self.model, "eager")
 
     def forward(
         self,
