@@ -29,6 +29,8 @@ def read_fitted(job: Job) -> tuple[Job, Corpus]:
         and job.config.lm.model != Config().lm.model
     ):
         job = without_generators(job, {"lm"})
+    if job.config.student.inherit_labels:
+        job = without_generators(job, {"recombine"})
     if corpus.test and not job.config.language and (found := detect(corpus.test))[1] >= MANY:
         corpus.notices.append(
             f"The test rows are in {found[0]!r} and the others in English. For models that know"

@@ -250,6 +250,8 @@ def test_task_defaults_yield_to_the_user_and_follow_a_preset():
     paper = fitted("pairs", preset="paper")
     assert (paper.generation.generators, paper.losses.labels) == (["mlm"], 0)
     assert fitted("pairs", preset="thorough").generation.generators == ["mlm", "recombine"]
+    inheriting = fitted("pairs", settings={"student.inherit_labels": True})
+    assert inheriting.generation.generators == ["mlm"]
     ways = {}, {"preset": "quick"}, {"preset": "paper"}, {"teacher": "mine"}
     readings = [fitted("pairs", **way).teacher.pairs for way in ways]
     assert readings == ["together", "apart", "together", "together"]
