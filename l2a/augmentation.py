@@ -121,7 +121,7 @@ def _records(table: Table, columns: Columns, taken: Sequence[Offer]) -> Records:
     records.columns = (*texts, *form.written_as, "parent", "generator")
     # The input's other ways of writing its text or tags would not fit the new text.
     restated = (column for column in table.columns if form.restates(column, table.records[0]))
-    stale = {*columns.all_text, columns.label, *restated}
+    stale = {*columns.used, *restated}
     names = beside(records.columns, (column for column in table.columns if column not in stale))
     for _, row, name, variant, label in sorted(taken, key=lambda offer: offer.row.index):
         new: dict[str, Any] = dict(zip(texts, sides(variant.text), strict=False))

@@ -48,7 +48,7 @@ def fit_task(job: Job, columns: Columns, use: str = "train") -> Job:
     names = [task, *(["pairs", f"{task} of pairs"] if columns.pair else [])]
     now = {name: value for name, value, _ in all_settings(job.config)}
     changes: dict[str, Any] = {"task": task}
-    if columns.form.column_names:
+    if columns.form.column_names and not columns.ticked:
         # Once the task is named, as in a run's config.yaml, another column could go first.
         changes["data.label_column"] = columns.label
     for name, value in task_settings(*names, use=use).items():

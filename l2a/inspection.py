@@ -25,8 +25,8 @@ def describe(data: Data, **options: Unpack[Options]) -> dict[str, Any]:
         "duplicates": len(reading.rows) - len(text_keys(reading.rows)),
         "text_columns": list(columns.text),
         "pair_column": columns.pair,
-        "label_column": columns.label,
-        "other_columns": [c for c in table.columns if c not in (*columns.all_text, columns.label)],
+        "label_column": None if columns.ticked else columns.label,
+        "other_columns": [column for column in table.columns if column not in columns.used],
         "characters": {"min": min(lengths), "median": median(lengths), "max": max(lengths)},
         "notices": reading.notices,
     }

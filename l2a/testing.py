@@ -6,6 +6,8 @@ from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
 
+from l2a.data.columns import Columns
+from l2a.data.labels import CLASSES, LabelForm
 from l2a.data.records import Row
 from l2a.errors import L2AError
 from l2a.generators import spans
@@ -14,6 +16,8 @@ from l2a.generators.guard import Guard, count_negations
 from l2a.generators.protocol import Request, Variant
 from l2a.options import make_job
 from l2a.randomness import generator_for
+from l2a.tasks import form_of
+from l2a.tasks.entities.tagged import Mention, Tagged
 
 #: Each text, with the pieces that an edit may remove or move, but not respell.
 HARD_TEXTS: dict[str, tuple[str, ...]] = {
@@ -44,6 +48,9 @@ _PROTECTED = {"generation.protect": ["parcel", "my card"], "generation.protect_p
 _UNKNOWN = re.compile(r"\[UNK\]|<unk>|\ufffd|(?<!\S)##\w|▁|Ġ")
 _SPACE_WITHIN = re.compile("[\u3001-\u9fff，] +[\u3001-\u9fff，]")
 _EXACT = re.compile(r"\d|@|://")
+_ENTITIES = re.compile(
+    "(?P<who>the driver|the courier|Müller|这家店)|(?P<what>box|invoice|payment|crème)"
+)
 _PER_ROW = 6
 
 
@@ -51,14 +58,16 @@ def check_generator(generator: Any, settings: Mapping[str, Any] | None = None) -
     """Raise an `AssertionError` that lists each way in which the generator breaks the contract.
 
     `generator` is anything that `l2a.augment` takes as one. It is built twice, with `settings`.
+    If those name the task `entities`, the rows are tagged.
     """
     job = make_job(None, _PROTECTED, generator=generator, settings=settings)
-    rows = [Row(text, "ab"[index % 2], index=index) for index, text in enumerate(HARD_TEXTS)]
+    columns = Columns(("text",), "label", form=form_of(job.config.task or CLASSES.task))
+    rows = [_row(text, index, columns.form) for index, text in enumerate(HARD_TEXTS)]
     corpus = [Row(f"so, {row.text}", None, "unlabeled", row.index) for row in rows]
     guard = Guard.of(job.config.generation)
     request = Request(rows, _PER_ROW, generator_for(0, ""), True, corpus=corpus, protected=guard)
     try:
-        checked, again = (create_generators(job)[0] for _ in range(2))
+        checked, again = (create_generators(job, columns=columns)[0] for _ in range(2))
         made, remade = (
             one.generate(replace(request, rng=generator_for(0, "check")))
             for one in (checked, again)
@@ -78,6 +87,13 @@ def check_generator(generator: Any, settings: Mapping[str, Any] | None = None) -
         raise AssertionError("\n- ".join([f"{checked.name} breaks the contract:", *faults]))
 
 
+def _row(text: str, index: int, form: LabelForm) -> Row:
+    if not form.by_word:
+        return Row(text, "ab"[index % 2], index=index)
+    mentions = (Mention(str(found.lastgroup), *found.span()) for found in _ENTITIES.finditer(text))
+    return Row(text, Tagged(text, tuple(mentions)).label, index=index, classed=False)
+
+
 def _faults(
     checked: CheckedGenerator, row: Row, variant: Variant, request: Request
 ) -> Iterator[str]:
@@ -87,7 +103,8 @@ def _faults(
     if _UNKNOWN.search(new):
         yield "A tokenizer's symbol came through"
     added = set(new.split()) - set(old.split())
-    for piece in HARD_TEXTS[row.text]:
+    reordered = new.split() != old.split() and sorted(new.split()) == sorted(old.split())
+    for piece in () if reordered else HARD_TEXTS[row.text]:
         if piece not in new and _bare(piece) in _bare(new):
             yield f"The case, accents or spacing of {piece!r} changed"
         elif piece not in new and _EXACT.search(piece) and get_close_matches(piece, added, 1, 0.8):
@@ -96,7 +113,8 @@ def _faults(
         yield "Spaces were added to a text that has none"
     if not replace(request.guard, negations=False).kept(row.text, new):
         yield "A protected word was lost"
-    if count_negations(row.text) != count_negations(new) and spans.edit_rate(old, new) <= 0.5:
+    negated = row.classed and count_negations(row.text) != count_negations(new)
+    if negated and spans.edit_rate(old, new) <= 0.5:
         yield "A negation came or went where the label is inherited"
 
 

@@ -8,6 +8,7 @@ import pytest
 from tiny import make_episode
 
 from l2a.generators.catalogue import ENTRIES
+from l2a.generators.protocol import Variant
 from l2a.testing import check_generator
 
 # Back-translation needs a model that translates. It and those for other tasks have their own tests.
@@ -24,6 +25,25 @@ def settings(tiny, models):
 @pytest.mark.parametrize("name", OFFLINE)
 def test_a_built_in_generator_keeps_the_contract(name, settings):
     check_generator(name, settings)
+
+
+TAGGING = [name for name, entry in ENTRIES.items() if entry.home.startswith("entities")]
+
+
+@pytest.mark.parametrize("name", [*(n for n in TAGGING if n not in ("code-mix", "daga")), "mlm"])
+def test_a_generator_for_entities_keeps_the_contract(name, settings):
+    check_generator(name, settings | {"task": "entities", "melm": {"steps": 2, "tagger_steps": 0}})
+
+
+def test_tags_that_do_not_fit_their_text_are_named():
+    class Careless:
+        tags = True
+
+        def generate(self, request):
+            return [[Variant(f"oh {row.text}", label=row.label)] for row in request.rows]
+
+    with pytest.raises(AssertionError, match="does not fit it"):
+        check_generator(Careless(), {"task": "entities"})
 
 
 def test_all_generators_mix_in_one_run(settings, rows, test_rows):

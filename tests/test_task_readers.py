@@ -253,3 +253,22 @@ def test_columns_that_only_look_like_another_task_are_left_alone(saved):
     for extra in ({"score": 17}, {"entities": {"hashtags": []}}):
         assert read([{"text": "a"} | extra])[0].label is None
     assert read(saved("a.tsv", "text\tlabel\na\tO\nb\tB\nc\tI\n"))[0].form.task == "classification"
+
+
+@pytest.mark.parametrize(("yes", "no"), [(1, 0), ("1.0", "0.0"), ("TRUE", "False"), (" x", "")])
+def test_a_column_for_each_label_reads_as_lists_do(yes, no, saved):
+    cells = [(yes, no), (yes, yes), (no, yes), ("", "")]
+    lines = "".join(f"{n},text {n},{late},{wet}\n" for n, (late, wet) in enumerate(cells))
+    file = saved("a.csv", "id,text,late,wet\n" + lines)
+    with pytest.raises(L2AError, match="'late', 'wet' is a label, pass --task multi-label"):
+        read_corpus({"train": file}, Config())
+    corpus = read_corpus({"train": file, "test": pd.read_csv(file)}, Config(task="multi-label"))
+    for rows in corpus.train, corpus.test:
+        assert [json.loads(row.label) for row in rows] == [["late"], ["late", "wet"], ["wet"]]
+    assert [row.text for row in corpus.unlabeled] == ["text 3"]
+
+
+def test_a_stray_cell_among_ticks_is_refused_with_its_line(saved):
+    file = saved("a.csv", "text,late,wet\n" + "a,1,0\n" * 9 + "b,0,2\n")
+    with pytest.raises(L2AError, match="line 11: expected 0 or 1 for the label 'wet', found '2'"):
+        read(file, task="multi-label")

@@ -7,6 +7,7 @@ from typing import Any, Self
 from l2a.data.labels import CLASSES, LabelForm
 from l2a.data.records import LABEL_NAMES, TEXT_NAMES, TOKEN_NAMES, folded
 from l2a.data.tables import Scan
+from l2a.data.ticks import ticked_columns
 from l2a.errors import L2AError, listing
 from l2a.progress import say
 
@@ -32,6 +33,12 @@ class Columns:
     label: str | None
     pair: str | None = None
     form: LabelForm = CLASSES
+    #: A column for each label, which together stand for the one named in `label`.
+    ticked: tuple[str, ...] = ()
+
+    @property
+    def used(self) -> set[str | None]:
+        return {*self.all_text, self.label, *self.ticked}
 
     @property
     def all_text(self) -> tuple[str, ...]:
@@ -93,11 +100,18 @@ def with_label(table: Scan, columns: Columns, name: str | None, needed: bool) ->
         or _usual(table, LABEL_NAMES, "--label-column", taken)
         or _first(table, FURTHER_LABEL_NAMES, taken)
     )
-    if found is None and needed:
-        raise _missing(table, "label", "--label-column")
+    if found is None and (needed or columns.form.several):
+        ticked = ticked_columns(table.records, taken)
+        if len(ticked) > 1 and columns.form.several:
+            return replace(columns, label="labels", ticked=ticked)
+        if needed:
+            hint = f" If each of {listing(ticked, 3)} is a label, pass --task multi-label."
+            raise L2AError(
+                f"{_missing(table, 'label', '--label-column')}{hint * (len(ticked) > 1)}"
+            )
     if found in taken:
         raise L2AError(f"Column {found!r} of {table.name} cannot be both text and label.")
-    return replace(columns, label=found)
+    return replace(columns, label=found, ticked=())
 
 
 def match_column(table: Scan, name: str | None) -> str | None:

@@ -21,6 +21,8 @@ class LabelForm:
     classes: ClassVar[bool] = True
     #: Whether a label speaks of places in the text, which a model must then read to its end.
     by_word: ClassVar[bool] = False
+    #: Whether a text may have several labels, and so a file a column for each.
+    several: ClassVar[bool] = False
     #: Names of the label column that go before the usual ones.
     column_names: ClassVar[tuple[str, ...]] = ()
     #: The columns that a row is written as, after `text`.

@@ -7,6 +7,7 @@ from l2a.data.cells import is_missing, listed, single
 from l2a.data.columns import Columns
 from l2a.data.records import TOKEN_NAMES, Line, Origin, Record, Row, folded, paired
 from l2a.data.tables import Scan
+from l2a.data.ticks import ticked_names
 from l2a.data.words import join_tokens
 from l2a.errors import L2AError, listing
 
@@ -37,7 +38,9 @@ def to_row(record: Record, index: int, name: str, columns: Columns, origin: Orig
         text = paired(text, second) if second.strip() else ""
     if len(text) > MAX_CHARACTERS:
         raise L2AError(f"{place}: the text is over the limit of {MAX_CHARACTERS:,} characters.")
-    if columns.label and not is_missing(cell := record.get(columns.label)):
+    cell = record.get(columns.label) if columns.label else None
+    cell = ticked_names(record, columns.ticked, place) if columns.ticked else cell
+    if columns.label and not is_missing(cell):
         tokens = None if form.classes else _tokens(record, columns, place)
         text, label = form.read(text, tokens, cell, place, columns.label)
     return Row(text, label, origin, index, classed=form.classes) if text.strip() else None

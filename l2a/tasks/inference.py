@@ -34,6 +34,8 @@ def find_layout(
     )
     inferred = columns.pair and not data.pair_column
     notices = [f"{table.name}: {listing(columns.all_text)} are read as a pair."] * bool(inferred)
+    if columns.ticked:
+        notices.append(f"{table.name}: each of {listing(columns.ticked, 20)} is read as a label.")
     if columns.label and not config.task:
         cells = [cell for r in table.records if not is_missing(cell := r.get(columns.label))]
         tokens = any(folded(column) in TOKEN_NAMES for column in columns.text)

@@ -21,6 +21,7 @@ def as_label(names: Iterable[str]) -> str:
 class LabelSets(LabelForm):
     task = "multi-label"
     classes = False
+    several = True
     column_names = ("labels", "label", "tags")
 
     #: What parts the names in this file's cells. The other marks may then be part of a name.
