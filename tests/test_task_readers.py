@@ -269,6 +269,6 @@ def test_a_column_for_each_label_reads_as_lists_do(yes, no, saved):
 
 
 def test_a_stray_cell_among_ticks_is_refused_with_its_line(saved):
-    file = saved("a.csv", "text,late,wet\n" + "a,1,0\n" * 9 + "b,0,2\n")
-    with pytest.raises(L2AError, match="line 11: expected 0 or 1 for the label 'wet', found '2'"):
+    file = saved("a.csv", "text,late,wet\n" + "a,1,0\n" * 2 + "b,0,2\n")
+    with pytest.raises(L2AError, match="line 4: expected 0 or 1 for the label 'wet', found '2'"):
         read(file, task="multi-label")

@@ -19,7 +19,7 @@ def ticked_columns(records: Iterable[Record], besides: Collection[str]) -> tuple
         cells = {k: v for k, v in record.items() if k not in besides and not is_missing(v)}
         filled.update(cells.keys())
         ticks.update(column for column, cell in cells.items() if _tick(cell) is not None)
-    return tuple(column for column, count in filled.items() if ticks[column] > 0.8 * count)
+    return tuple(column for column, count in filled.items() if ticks[column] > count / 2)
 
 
 def ticked_names(record: Record, columns: Sequence[str], place: str) -> list[str] | None:
@@ -27,7 +27,10 @@ def ticked_names(record: Record, columns: Sequence[str], place: str) -> list[str
     ticks = {name: _tick(cell) for name in columns if not is_missing(cell := record.get(name))}
     for name in (name for name, tick in ticks.items() if tick is None):
         found = single(record[name], place, name)
-        raise L2AError(f"{place}: expected 0 or 1 for the label {name!r}, found {found!r:.60}.")
+        raise L2AError(
+            f"{place}: expected 0 or 1 for the label {name!r}, found {found!r:.60}. If that column"
+            " is no label, remove it."
+        )
     return [name for name, tick in ticks.items() if tick] if ticks else None
 
 
