@@ -19,16 +19,17 @@ from l2a.tasks.inputs import read_corpus
 def read_fitted(job: Job) -> tuple[Job, Corpus]:
     """The inputs, and the job with settings for their task and language. Test rows have no say."""
     corpus = read_corpus(job.inputs, job.config)
-    given, job = job.config.generation.generators, fit_task(job, corpus.columns)
+    asked = "lm" in job.config.generation.generators or "lm.model" in job.chosen
+
+    def affordable(job: Job) -> Job:
+        """The language model for other languages is too slow to be a task's default."""
+        slow = not asked and job.config.lm.model != Config().lm.model
+        return without_generators(job, {"lm"}) if slow else job
+
+    job = affordable(fit_task(job, corpus.columns))
     job, notices = fit_language(job, corpus.labelled, corpus.unlabeled, corpus.source)
     corpus.notices += notices
-    # The language model for other languages is too slow to be a task's default.
-    if (
-        "lm" not in given
-        and "lm.model" not in job.chosen
-        and job.config.lm.model != Config().lm.model
-    ):
-        job = without_generators(job, {"lm"})
+    job = affordable(job)
     if job.config.student.inherit_labels:
         job = without_generators(job, {"recombine"})
     if corpus.test and not job.config.language and (found := detect(corpus.test))[1] >= MANY:

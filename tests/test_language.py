@@ -91,6 +91,14 @@ def test_the_tagger_that_filters_variants_knows_the_language(generator):
     assert "multilingual" in generator_models(fitted.config)["student.model"]
 
 
+def test_a_model_that_will_not_be_used_is_not_fetched(monkeypatch):
+    fetched = []
+    monkeypatch.setattr("l2a.language._english_only", fetched.append)
+    rows = [{"text": text, "spans": [[0, 2, "X"]]} for text in ENGLISH * 4 + CHINESE]
+    job, _ = read_fitted(make_job(rows, preset="multilingual"))
+    assert job.config.teacher.model in fetched and job.config.lm.model not in fetched
+
+
 def test_a_few_foreign_texts_get_a_notice(english_model):
     job = make_job(None, teacher=english_model)
     same, (notice,) = fit_language(job, rows_of(ENGLISH * 4 + CHINESE))
