@@ -30,6 +30,8 @@ SETS = {
 BY_CLASS = {"sick_nli", "mrpc"}
 GENERATORS = ["mention-replace", "mlm-entity", "melm"]
 MODELS = ("teacher", "baseline", "student")
+#: For the parts that compare generators and languages, at about half the default's cost.
+SHORT = {"student.steps": 150, "generation.pool_size": 1500}
 
 
 def split_of(data: Path, count: int, seed: int) -> Split:
@@ -67,7 +69,8 @@ def generator(case: Case) -> dict[str, Any]:
     labelled, _, test = split_of(Path(case.data), case.per_class, case.seed)
     default = Case("other_tasks:distill", case.data, case.per_class, case.seed)
     teacher = Path("..", default.name, "run", "teacher")
-    result = _run(labelled, case, teacher=teacher, settings={"data.held_out_share": 0})
+    settings = SHORT | {"data.held_out_share": 0}
+    result = _run(labelled, case, teacher=teacher, settings=settings)
     made = l2a.augment(labelled, per_row=8, preset="default", seed=case.seed, **case.options)
     known = _entities(l2a.augment(labelled, generator=lambda texts: [[f"{t} ."] for t in texts]))
     return {
@@ -79,7 +82,10 @@ def generator(case: Case) -> dict[str, Any]:
 
 
 def languages(case: Case) -> dict[str, Any]:
-    """Multilingual models on English rows, or on as many Spanish ones too, and scored on both."""
+    """Multilingual models on English rows, or on as many Spanish ones too.
+
+    All three models are scored on Spanish, and the student on English too.
+    """
     import l2a
 
     splits = {
@@ -88,12 +94,10 @@ def languages(case: Case) -> dict[str, Any]:
     }
     options = dict(case.options)
     labelled = [row for name in options.pop("rows") for row in splits[name].labelled]
-    test = [row for split in splits.values() for row in split.test[: TEST_ROWS // 2]]
-    shutil.rmtree("run", ignore_errors=True)
-    result = l2a.distill(labelled, test=test, out="run", preset="multilingual", **options)
+    english, spanish = (split.test[: TEST_ROWS // 2] for split in splits.values())
+    result = l2a.distill(labelled, test=spanish, preset="multilingual", settings=SHORT, **options)
     scores = {model: result.metrics[model]["f1"] for model in MODELS}
-    each = {name: split.test[: TEST_ROWS // 2] for name, split in splits.items()}
-    return scores | {name: result.student.evaluate(rows)["f1"] for name, rows in each.items()}
+    return scores | {"English": result.student.evaluate(english)["f1"]}
 
 
 def _run(labelled: Records, case: Case, **options: Any) -> Any:
@@ -142,11 +146,10 @@ def report_languages(data: Path, out: Path) -> None:
     edits = [name for name in usual if name != "lm"]
     for title, options in {
         "English": {"rows": ["English"]},
-        "both": {"rows": both},
         "both, with code-mix": {"rows": both, "generator": [*edits, "code-mix"]},
     }.items():
         found = measure(Case("other_tasks:languages", str(data), 100, options=options), out)
-        print_row(title, *(f"{100 * found[key]:.1f}" for key in (*MODELS, *both)))
+        print_row(title, *(f"{100 * found[key]:.1f}" for key in (*MODELS, "English")))
 
 
 if __name__ == "__main__":
