@@ -12,7 +12,7 @@ from l2a.data.columns import Columns
 from l2a.data.corpus import Corpus
 from l2a.data.languages import MANY, detect
 from l2a.language import fit_language
-from l2a.options import Job, all_settings, default_settings, make_job, merged
+from l2a.options import Job, all_settings, default_settings, make_job, merged, preset_settings
 from l2a.tasks.inputs import read_corpus
 
 
@@ -29,7 +29,7 @@ def read_fitted(job: Job) -> tuple[Job, Corpus]:
     job = affordable(fit_task(job, corpus.columns))
     job, notices = fit_language(job, corpus.labelled, corpus.unlabeled, corpus.source)
     corpus.notices += notices
-    job = affordable(job)
+    job = affordable(fit_multilingual_teacher(job, corpus.columns))
     if job.config.student.inherit_labels:
         job = without_generators(job, {"recombine"})
     if corpus.test and not job.config.language and (found := detect(corpus.test))[1] >= MANY:
@@ -46,13 +46,12 @@ def fit_task(job: Job, columns: Columns, use: str = "train") -> Job:
     What a preset changed stays, and its sizes and rates stay the same multiple of the default.
     """
     task, defaults = columns.form.task, default_settings()
-    names = [task, *(["pairs", f"{task} of pairs"] if columns.pair else [])]
     now = {name: value for name, value, _ in all_settings(job.config)}
     changes: dict[str, Any] = {"task": task}
     if columns.form.column_names and not columns.ticked:
         # Once the task is named, as in a run's config.yaml, another column could go first.
         changes["data.label_column"] = columns.label
-    for name, value in task_settings(*names, use=use).items():
+    for name, value in task_settings(*_entries(columns), use=use).items():
         # These two suit the task's own teacher. One of the user's also reads a pair together.
         decides = "teacher.model" if name in ("teacher.retrain", "teacher.pairs") else name
         if name in job.chosen or (name == "teacher.retrain" and decides in job.chosen):
@@ -68,7 +67,16 @@ def fit_task(job: Job, columns: Columns, use: str = "train") -> Job:
             or (name == "generation.generators" and set(now[name]) > set(defaults[name]))
         ):
             changes[name] = value
-    return replace(job, config=make_job(None, job.config.model_dump(), settings=changes).config)
+    return _changed(job, changes)
+
+
+def fit_multilingual_teacher(job: Job, columns: Columns) -> Job:
+    """The teacher for other languages embeds whole sentences, which some tasks cannot use."""
+    general = preset_settings("multilingual", job.chosen).get("teacher.model")
+    own = task_settings(*_entries(columns), use="multilingual")
+    if job.config.teacher.model != general:
+        return job
+    return _changed(job, {name: value for name, value in own.items() if name not in job.chosen})
 
 
 def without_generators(job: Job, names: set[str]) -> Job:
@@ -87,6 +95,15 @@ def task_settings(*names: str, use: str = "train") -> dict[str, Any]:
 def task_recipe(task: str, steps: int) -> LabelRecipe:
     """The task's recipe for a small model on labels alone, in this many steps."""
     return LabelRecipe(**_task_defaults()["train"][task]["baseline"] | {"steps": steps})
+
+
+def _entries(columns: Columns) -> list[str]:
+    task = columns.form.task
+    return [task, *(["pairs", f"{task} of pairs"] if columns.pair else [])]
+
+
+def _changed(job: Job, settings: dict[str, Any]) -> Job:
+    return replace(job, config=make_job(None, job.config.model_dump(), settings=settings).config)
 
 
 @cache

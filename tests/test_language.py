@@ -96,7 +96,7 @@ def test_a_model_that_will_not_be_used_is_not_fetched(monkeypatch):
     monkeypatch.setattr("l2a.language._english_only", fetched.append)
     rows = [{"text": text, "spans": [[0, 2, "X"]]} for text in ENGLISH * 4 + CHINESE]
     job, _ = read_fitted(make_job(rows, preset="multilingual"))
-    assert job.config.teacher.model in fetched and job.config.lm.model not in fetched
+    assert job.config.student.model in fetched and job.config.lm.model not in fetched
 
 
 def test_a_few_foreign_texts_get_a_notice(english_model):
@@ -127,3 +127,19 @@ def test_test_rows_get_a_notice_and_choose_no_model(rows):
 def test_only_the_presets_own_student_is_cut(models, preset, own, layers):
     job = make_job(None, preset=preset, student=models["small"] if own else None)
     assert fit_language(job, rows_of(CHINESE))[0].config.student.layers == layers
+
+
+@pytest.mark.parametrize(("texts", "preset"), [(SPANISH, None), (ENGLISH, "multilingual")])
+def test_entities_get_a_multilingual_teacher_that_reads_words(texts, preset, monkeypatch):
+    monkeypatch.setattr("l2a.language._english_only", lambda _: False)
+    rows = [{"text": text, "spans": [[0, 2, "X"]]} for text in texts]
+    general = make_job(None, preset="multilingual").config.teacher.model
+    for named, expected in ((None, "google-bert/bert-base-multilingual-cased"), (general, general)):
+        job, _ = read_fitted(make_job(rows, preset=preset, teacher=named))
+        assert job.config.teacher.model == expected
+
+
+def test_a_teacher_that_has_not_learnt_entailment_reads_pairs_apart():
+    rows = [{"text": a, "text_pair": b, "label": a} for a in SPANISH for b in SPANISH]
+    teacher = read_fitted(make_job(rows, settings={"teacher.steps": 7}))[0].config.teacher
+    assert (teacher.pairs, teacher.steps) == ("apart", 7)

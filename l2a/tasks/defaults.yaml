@@ -55,6 +55,14 @@ train:
   regression of pairs:
     teacher: {learning_rate: 7.0e-5}
 
+# In place of the teacher of the presets `multilingual` and `chinese`.
+multilingual:
+  entities:
+    teacher: {model: google-bert/bert-base-multilingual-cased}
+  classification of pairs:
+    # It has not learnt entailment, so it is trained as the baseline is.
+    teacher: {retrain: false, pairs: apart, steps: 1}
+
 # For `augment`, where variants inherit their labels.
 gentle:
   entities:
