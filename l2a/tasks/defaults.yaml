@@ -21,7 +21,13 @@ train:
       tolerated_loss: 0
     student: {steps: 250, batch_size: 6, learning_rate: 1.8e-4, head_learning_rate: 2.5e-3, dropout: true}
     losses: {pairwise: 0, embedding: 0, temperature: 1}
-    generation: {generators: [mlm-entity, mention-replace, mlm, lm], pool_size: 3000}
+    generation:
+      generators: [mlm-entity, mention-replace, mlm, lm]
+      pool_size: 3000
+      # Whole new sentences teach more than their cost and their reward suggest.
+      weights: {lm: 12, real: 12}
+    # The teacher tags whatever is written, so new names matter more than good sense.
+    lm: {examples: 3, temperature: 1.2, top_k: 200}
     mlm: {model: distilbert/distilbert-base-cased}
 
   regression:
