@@ -92,3 +92,9 @@ def never_trains(monkeypatch):
         pytest.fail("training started before the input was refused")
 
     monkeypatch.setattr("l2a.distillation.learner.Learner.update", refuse)
+
+
+@pytest.fixture
+def recomputes(monkeypatch):
+    """Even a tiny model recomputes a batch that takes several calls."""
+    monkeypatch.setattr("l2a.models.device._CPU_BYTES", 0)

@@ -81,3 +81,9 @@ def test_a_round_reads_the_device_as_often_whatever_its_size(rows, tiny):
 def test_a_gpu_call_is_sized_to_its_free_memory(monkeypatch, gigabytes, tokens):
     monkeypatch.setattr("l2a.models.device._free_bytes", lambda _: int(gigabytes * 1e9))
     assert Device(torch.device("cuda")).most_tokens(transformers.BertConfig()) == tokens
+
+
+@pytest.mark.parametrize(("width", "layers", "tokens"), [(384, 6, 8192), (1024, 24, 2048)])
+def test_on_a_cpu_a_small_model_holds_more_tokens_before_it_recomputes(width, layers, tokens):
+    shape = transformers.BertConfig(hidden_size=width, num_hidden_layers=layers)
+    assert Device(torch.device("cpu")).most_held(shape) == tokens

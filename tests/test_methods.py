@@ -253,7 +253,7 @@ def test_fgm_adds_the_gradient_at_each_texts_worst_shift(bench):
     assert losses["fgm"] > losses["labels"]
 
 
-def test_a_shift_survives_the_recomputation_of_a_large_batch(bench):
+def test_a_shift_survives_the_recomputation_of_a_large_batch(bench, recomputes):
     network, texts = bench("fgm").network, [f"{TEXTS[1] * 3} {n}" for n in range(120)]
     shift = Shift(network)
     network(texts, around=shift.around).logits[:, 0].sum().backward()

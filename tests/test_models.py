@@ -79,7 +79,7 @@ def test_special_token_text_is_ordinary_text(run):
     assert tokenizer.mask_token_id not in tokenizer("a [MASK] b")["input_ids"]
 
 
-def test_batching_and_recomputation_change_neither_outputs_nor_gradients(models, rows):
+def test_batching_and_recomputation_change_neither_outputs_nor_gradients(models, rows, recomputes):
     network = load_encoder(
         models["small"], 3, make_job(None, settings={"precision": "float32"}).config
     )

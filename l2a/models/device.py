@@ -13,6 +13,8 @@ from l2a.errors import L2AError
 _LEAST_TOKENS, _CPU_TOKENS, _MOST_TOKENS = 512, 2048, 32_768
 # What training stores for one token, for each layer and each unit of width, with room to spare.
 _BYTES_A_UNIT = 128
+# What a CPU call of a base-sized model may store, and so what any run must have room for.
+_CPU_BYTES = _CPU_TOKENS * _BYTES_A_UNIT * 768 * 12
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,14 @@ class Device:
         """The tokens of one call to a model, whose activations must fit in the device's memory."""
         if self.torch.type == "cpu":
             return _CPU_TOKENS
+        return min(self.most_held(architecture), _MOST_TOKENS)
+
+    def most_held(self, architecture: Any) -> int:
+        """The tokens whose activations a training step may keep for its backward pass."""
         a_token = _BYTES_A_UNIT * architecture.hidden_size * architecture.num_hidden_layers
-        return min(max(_free_bytes(self.torch) // 2 // a_token, _LEAST_TOKENS), _MOST_TOKENS)
+        if self.torch.type == "cpu":
+            return max(_CPU_BYTES // a_token, _CPU_TOKENS)
+        return max(_free_bytes(self.torch) // 2 // a_token, _LEAST_TOKENS)
 
     def autocast(self, *, exact: bool = False) -> pytorch.autocast:
         """A block in mixed precision, unless `exact`."""

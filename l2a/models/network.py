@@ -119,7 +119,7 @@ class Network(nn.Module, ABC):
         plan, run = self.plan(texts, max_length), self.run
         sheets = plan.sheets
         tokens = sum(p.stop - p.start for sheet in sheets for p in sheet.places)
-        if torch.is_grad_enabled() and tokens > self.device.most_tokens(self.model.config):
+        if torch.is_grad_enabled() and tokens > self.device.most_held(self.model.config):
             # So large a batch recomputes its activations instead of holding them all.
             run = partial(checkpoint, self.run, use_reentrant=False)
         with self.device.autocast(exact=exact):
