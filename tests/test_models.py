@@ -119,6 +119,19 @@ def test_texts_that_share_a_row_do_not_see_each_other(models, rows, kind):
             assert torch.allclose(together.states[index], alone.states[0], atol=1e-4)
 
 
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="needs oneDNN")
+@pytest.mark.parametrize("kind", ["wordpiece", "mpnet", "albert", "modernbert"])
+def test_the_faster_products_give_the_same_outputs(models, rows, kind, monkeypatch):
+    monkeypatch.setattr("torch.backends.cpu.get_cpu_capability", lambda: "AVX512")
+    network = load_encoder(models[kind], 3, l2a.Config(device="cpu", precision="float32"))
+    texts = [row["text"] for row in rows] + ODD_TEXTS
+    with torch.profiler.profile() as calls:
+        fast = network.infer(texts).embeddings
+    assert "mkldnn::_linear_pointwise" in {event.name for event in calls.events()}
+    assert (plain := network(texts).embeddings).requires_grad
+    assert torch.allclose(fast, plain, atol=1e-5)
+
+
 @given(st.lists(st.integers(1, 512), max_size=200), st.booleans())
 def test_sheets_hold_every_sequence_once_with_little_padding(lengths, pack):
     sequences = [[index + 1] * length for index, length in enumerate(lengths)]

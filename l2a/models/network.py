@@ -19,6 +19,7 @@ from l2a.models.batching import Sheet, lay_out, with_segments
 from l2a.models.device import Device
 from l2a.models.grouping import chunks
 from l2a.models.loading import place, use_attention, window_of
+from l2a.models.products import fast_products
 from l2a.models.windows import Windows
 from l2a.sharing import Shared
 from l2a.tasks.answers import Answers
@@ -183,7 +184,7 @@ class Network(nn.Module, ABC):
         inputs = sheet.inputs(self.device.torch, torch.float32)
         if sheet.segments is not None:
             inputs["token_type_ids"] = sheet.segments.to(self.device.torch)
-        with around(sheet):
+        with around(sheet), fast_products(inputs["input_ids"]):
             output = self.model(**inputs, output_hidden_states=states, output_attentions=attentions)
         layers, maps = output.get("hidden_states"), output.get("attentions")
         return SheetResult(
