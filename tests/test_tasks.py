@@ -96,6 +96,21 @@ def test_an_export_answers_like_its_student(problem, runs, tmp_path):
     assert exported.evaluate(rows) == pytest.approx(student.evaluate(rows), rel=0.02)
 
 
+def test_one_moved_label_among_many_counts_as_its_share():
+    task = create_task("multi-label", list("abcdefghij"))
+    reference = np.array([[30] * 10, [-30] * 10, [30] + [-30] * 9], dtype=np.float32)
+    logits = reference.copy()
+    logits[[0, 2], 0] = -30
+    assert task.alike(logits, reference) == pytest.approx([0.9, 1, 0])
+    assert task.difference(logits, reference) == pytest.approx([1 / 19, 0, 1], abs=1e-6)
+
+
+def test_one_lost_entity_among_several_counts_as_its_share():
+    task = create_task("entities", ["O", "B-PER", "I-PER"])
+    reference, logits = np.eye(3, dtype=np.float32)[[[[1, 2, 0, 1]], [[1, 2, 0, 0]]], :]
+    assert task.alike(9 * logits, 9 * reference) == pytest.approx([0.5])
+
+
 @pytest.mark.parametrize("problem", PROBLEMS)
 def test_what_augment_writes_reads_back_as_the_same_task(problem, runs, quick, cli):
     write_records(data(problem, 12), Path("in.jsonl"))

@@ -93,7 +93,7 @@ def export(
 
     found = export(run, output, int8=int8)
     print(
-        f"Wrote {output}. It gave the student's answer for {found['agreement']:.1%} of"
+        f"Wrote {output}. It gave {found['agreement']:.1%} of the student's answers for"
         f" {found['texts']} checked texts, and its outputs moved by"
         f" {found['mean_difference']:.4f} on average."
     )

@@ -32,8 +32,8 @@ def export(
 ) -> dict[str, float]:
     """Write the student of a run, or a live one, into a new folder. Return what its check found.
 
-    That is the number of `texts` compared with torch, the share with the same label (`agreement`),
-    and the `mean_difference` and `largest_difference` of their probabilities.
+    That is the number of `texts` compared with torch, the share of labels that both give
+    (`agreement`), and the `mean_difference` and `largest_difference` of their probabilities.
     """
     check_new_folder(folder := Path(output).expanduser().absolute())
     with needs_extra("onnx", "An export"):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from l2a.data.labels import LabelForm
 from l2a.errors import L2AError
+from l2a.tasks.overlap import Found
 
 #: A row for each text. A tagger's have a row for each word in that, and zeros after the last.
 Logits = NDArray[np.float32]
@@ -73,10 +74,14 @@ class Answers(ABC):
         """A probability for each text and label."""
         raise L2AError(f"A model for {self.name} gives no probability for each label of a text.")
 
-    def alike(self, logits: Logits, reference: Logits) -> NDArray[np.bool_]:
-        """Whether two copies of a model give each text the same answer."""
-        pairs = zip(self.decode(logits), self.decode(reference), strict=True)
-        return np.array([ours == theirs for ours, theirs in pairs])
+    def found(self, labels: Sequence[str]) -> Found:
+        """The things that each label names."""
+        return [{(label,)} for label in labels]
+
+    def alike(self, logits: Logits, reference: Logits) -> NDArray[Any]:
+        """For each text, the share of two models' labels or entities that both give."""
+        pairs = zip(*(self.found(self.decode(one)) for one in (logits, reference)), strict=True)
+        return np.array([len(a & b) / len(a | b) if a | b else 1 for a, b in pairs])
 
 
 def as_array(logits: Any) -> Logits:

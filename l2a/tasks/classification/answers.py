@@ -31,7 +31,7 @@ class ClassAnswers(Answers):
         return softmax(logits)
 
     def metrics(self, predicted: Sequence[str], labels: Sequence[str]) -> dict[str, float]:
-        scores = overlap_scores(*([{(one,)} for one in side] for side in (predicted, labels)))
+        scores = overlap_scores(self.found(predicted), self.found(labels))
         return {"accuracy": scores["recall"], "macro_f1": scores["macro_f1"]}
 
     def difference(self, logits: Logits, reference: Logits) -> NDArray[np.float32]:

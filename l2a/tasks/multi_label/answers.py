@@ -36,7 +36,9 @@ class SetAnswers(Answers):
         return [{(name,) for name in self.form.names(label)} for label in labels]
 
     def difference(self, logits: Logits, reference: Logits) -> NDArray[np.float32]:
-        moved: Logits = np.abs(self.probabilities(logits) - self.probabilities(reference)).max(1)
+        """As a share of the text's probability, since the largest move grows with the labels."""
+        ours, theirs = self.probabilities(logits), self.probabilities(reference)
+        moved: Logits = np.abs(ours - theirs).sum(axis=1) / (ours + theirs).sum(axis=1).clip(min=1)
         return moved
 
     def _named(self, given: NDArray[np.bool_]) -> list[str]:
