@@ -45,6 +45,8 @@ def tagger(request, models):
 def trained(tiny, models, tmp_path_factory):
     """The teacher has another tokenizer than the student."""
     changes = {"teacher.model": models["byte_level"], "student.steps": 60, "teacher.steps": 60}
+    # The tiny language model is untrained, so its sentences must not fill the pool.
+    changes["generation.weights"] = {"lm": 1}
     out = tmp_path_factory.mktemp("entities") / "run"
     return l2a.distill(make_tagged(80, random.Random(0)), out=out, settings=tiny | changes)
 
