@@ -36,7 +36,7 @@ SHORT = {"student.steps": 150, "generation.pool_size": 1500}
 
 def split_of(data: Path, count: int, seed: int) -> Split:
     """A single file is its own test set, less the labelled rows."""
-    from l2a.data.tables import read_table
+    from l2a.data.opening import read_table
 
     if data.name in BY_CLASS:
         return draw(data, count, seed)

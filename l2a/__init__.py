@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from l2a.augmentation import augment
     from l2a.cleaning import clean
     from l2a.config import Config
+    from l2a.estimator import Classifier
     from l2a.experiments.comparison import compare
     from l2a.experiments.policy_training import train_selector
     from l2a.experiments.pools import record
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from l2a.sharing import cluster
 
 __all__ = [
+    "Classifier",
     "Config",
     "L2AError",
     "augment",
@@ -38,6 +40,7 @@ __all__ = [
 
 # Imported on first use, so that `l2a --help` does not wait for torch.
 _HOMES = {
+    "Classifier": "l2a.estimator",
     "Config": "l2a.config",
     "augment": "l2a.augmentation",
     "clean": "l2a.cleaning",

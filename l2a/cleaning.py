@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.linear_model import LogisticRegression
 
+from l2a.data.opening import read_table
 from l2a.data.records import Row, folded
-from l2a.data.tables import Data, read_table
+from l2a.data.tables import Data
 from l2a.data.writers import beside
 from l2a.errors import L2AError, listing
 from l2a.language import fit_language

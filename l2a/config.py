@@ -36,7 +36,7 @@ class DataSettings(Section):
     held_out_share: float = Field(default=0.2, ge=0, le=0.5)
     """With no test data, the share set aside to estimate the scores, up to 1,000 rows."""
     max_length: int = Field(default=256, ge=8)
-    """Tokens of a text read in training. Prediction reads all that the model can."""
+    """Tokens of a text read in training. Unless you set it, it grows to fit the texts."""
     long_text: PositiveInt | None = 48
     """Past this mean of tokens, batches and the pool shrink in proportion. Empty keeps them."""
     most_unlabeled: PositiveInt | None = 200_000

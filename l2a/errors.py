@@ -8,6 +8,13 @@ class L2AError(ValueError):
     """Bad input or settings. The message says what was found and how to fix it."""
 
 
+def diverged(model: str) -> L2AError:
+    return L2AError(
+        f"The {model}'s loss is no longer finite. Lower {model}.learning_rate, or set"
+        " precision=float32."
+    )
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Quote names for a message, cutting long names and long lists."""
     items = list(names)

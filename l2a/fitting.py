@@ -15,6 +15,9 @@ from l2a.language import fit_language
 from l2a.options import Job, all_settings, default_settings, make_job, merged, preset_settings
 from l2a.tasks.inputs import read_corpus
 
+# Attention's memory grows with the square of this.
+_WIDEST_WINDOW = 1024
+
 
 def read_fitted(job: Job) -> tuple[Job, Corpus]:
     """The inputs, and the job with settings for their task and language. Test rows have no say."""
@@ -32,6 +35,7 @@ def read_fitted(job: Job) -> tuple[Job, Corpus]:
     job = affordable(fit_multilingual_teacher(job, corpus.columns))
     if job.config.student.inherit_labels:
         job = without_generators(job, {"recombine"})
+    job = fit_window(job, corpus)
     if corpus.test and not job.config.language and (found := detect(corpus.test))[1] >= MANY:
         corpus.notices.append(
             f"The test rows are in {found[0]!r} and the others in English. For models that know"
@@ -77,6 +81,20 @@ def fit_multilingual_teacher(job: Job, columns: Columns) -> Job:
     if job.config.teacher.model != general:
         return job
     return _changed(job, {name: value for name, value in own.items() if name not in job.chosen})
+
+
+def fit_window(job: Job, corpus: Corpus) -> Job:
+    """Widen the window to the longest text. A tagger needs none wider, as it reads several."""
+    default = job.config.data.max_length
+    long = [text for text in corpus.own_texts if len(text.encode()) > default]
+    if not long or "data.max_length" in job.chosen or corpus.columns.form.by_word:
+        return job
+    from l2a.models.loading import load_tokenizer
+
+    tokenizer = load_tokenizer(job.config.student.model)
+    most = min(_WIDEST_WINDOW, tokenizer.model_max_length)
+    tokens = tokenizer(long, truncation=True, max_length=most)["input_ids"]
+    return _changed(job, {"data.max_length": max(default, *map(len, tokens))})
 
 
 def without_generators(job: Job, names: set[str]) -> Job:

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 
 from l2a.config import Config
+from l2a.data.locations import locate
 from l2a.data.records import Origin
 from l2a.data.tables import Data
 from l2a.errors import L2AError, listing
@@ -100,9 +101,7 @@ def make_job(
         flags[f"selection.{key}"] = _enrol(given[key], objects)
     for origin in given.keys() & set(get_args(Origin)):
         is_path = isinstance(given[origin], str | os.PathLike)
-        flags[f"data.{origin}"] = (
-            str(Path(given[origin]).expanduser().absolute()) if is_path else None
-        )
+        flags[f"data.{origin}"] = locate(given[origin]).recorded() if is_path else None
     for key in given.keys() & {"protect", "protect_patterns"}:
         flags[f"generation.{key}"] = as_list(given[key])
     own = merged([read_settings(given.get("config", {})), flags, given.get("settings", {})])

@@ -1,43 +1,49 @@
-"""Progress bars and notices on standard error. Silent unless a caller asks for them."""
+"""Progress and notices on standard error. Silent unless a caller asks for them."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from rich.console import Console
-from rich.progress import Progress, TimeElapsedColumn
+# The plain bar needs no widgets, so it also works in any notebook.
+from tqdm import tqdm
 
-_console: ContextVar[Console | None] = ContextVar("console", default=None)
+_shown = ContextVar("shown", default=False)
+_COUNTING = "{desc} {percentage:3.0f}% |{bar:24}| {elapsed}, {remaining} left"
 
 
 @contextmanager
 def shown(enabled: bool = True) -> Iterator[None]:
     """Show progress and notices inside this block."""
-    token = _console.set(Console(stderr=True) if enabled else _console.get())
+    token = _shown.set(enabled or _shown.get())
     try:
         yield
     finally:
-        _console.reset(token)
+        _shown.reset(token)
 
 
 def say(message: str) -> None:
-    """Show one line, which may hold users' text and so is never read as markup."""
-    if console := _console.get():
-        console.print(message, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    """Show one line."""
+    if _shown.get():
+        tqdm.write(message, file=sys.stderr)
 
 
 @contextmanager
-def bar(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Show a bar with the time left, and yield a function that advances it."""
-    console = _console.get()
-    if console is None or not (total or console.is_terminal):
-        yield lambda _: None
+def bar(description: str, total: int | None = None) -> Iterator[Callable[[int], object]]:
+    """Show a bar with the time left, and yield a function that advances it. A log gets one line."""
+    if _shown.get() and (sys.stderr.isatty() or _in_notebook()):
+        layout = _COUNTING if total else "{desc}..."
+        with tqdm(desc=description, total=total, bar_format=layout, leave=bool(total)) as display:
+            yield display.update
         return
-    columns = (*Progress.get_default_columns(), TimeElapsedColumn())
-    with Progress(*columns, console=console, redirect_stdout=False, transient=not total) as display:
-        task = display.add_task(description, total=total)
-        yield lambda amount: display.advance(task, amount)
+    if total:
+        say(description)
+    yield lambda _: None
+
+
+def _in_notebook() -> bool:
+    return type(sys.stderr).__module__.startswith("ipykernel")
 
 
 class Stopwatch:

@@ -40,6 +40,7 @@ def test_the_run_folder_holds_a_true_account(run, test_rows):
     entries = {
         "config.yaml",
         "metrics.json",
+        "report.html",
         "samples.parquet",
         "selector",
         "student",

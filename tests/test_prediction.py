@@ -70,7 +70,7 @@ def test_a_bad_last_line_is_found_before_any_answer(cli, stated):
 
 @pytest.mark.parametrize("command", ["predict run --output out.csv --input", "evaluate run"])
 def test_memory_does_not_follow_the_size_of_the_file(cli, stated, monkeypatch, command):
-    monkeypatch.setattr("l2a.data.tables._BLOCK_BYTES", 10_000)
+    monkeypatch.setattr("l2a.data.formats.text._BLOCK_BYTES", 10_000)
     Path("in.tsv").write_text("text\tlabel\tnote\n" + f"0.2\tno\t{'x' * 20_000}\n" * 1000)
     tracemalloc.start()
     code = cli(*command.split(), "in.tsv")[0]

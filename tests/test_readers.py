@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from l2a import L2AError
 from l2a.data.columns import find_columns
+from l2a.data.opening import read_table, scan_table
 from l2a.data.reading import read_rows
-from l2a.data.tables import read_table, scan_table
 from l2a.data.writers import write_records
 
 PAIRS = [
@@ -57,9 +57,20 @@ def saved(tmp_path):
         ("a.csv", delimited(header=(" Text ", "LABEL"), quoting=csv.QUOTE_ALL), "utf-8"),
         ("a.csv", delimited(header=("sentence", "intent")), "utf-8"),
         ("a.csv", "Ticket export\n,\n" + delimited() + "\n,\n", "utf-8"),
+        ("a.csv", "Tickets, May\nBy,Ann,today\n" + delimited(), "utf-8"),
         ("a.tsv", delimited("\t"), "utf-16"),
+        ("a.txt", delimited("\t"), "utf-16"),
+        ("a.dat", delimited(header=("tweet", "topic")), "utf-8"),
+        ("a.json", json.dumps(RECORDS, indent=1), "utf-16"),
+        ("a.json", json.dumps({"version": 2, "data": RECORDS}), "utf-8"),
+        ("a.json", "\n".join(map(json.dumps, RECORDS)), "utf-8"),
+        *(
+            ("a.json", pd.DataFrame(RECORDS).to_json(orient=orient), "utf-8")
+            for orient in ("columns", "index", "split", "table")
+        ),
         ("a.jsonl", "\r\n\r\n".join(map(json.dumps, RECORDS)), "utf-8-sig"),
     ],
+    ids=lambda value: value[:24],
 )
 def test_files_as_people_save_them_give_the_same_rows(saved, name, content, encoding):
     assert read(saved(name, content, encoding)) == PAIRS
@@ -88,6 +99,46 @@ def test_stray_quotes_in_a_tsv_merge_no_rows(saved):
     assert read(path) == [('"open', "a"), ("plain", "b"), ('shut"', "a")]
 
 
+@pytest.mark.parametrize("columns", [("text", "label"), ("label", "text"), ("id", "text")])
+@given(st.lists(st.sampled_from(['"so', 'so"', 'a "b', "so", '"a" b']), min_size=2, max_size=8))
+def test_stray_quotes_in_a_csv_merge_no_rows(columns, typed):
+    rows = [{"id": str(n), "text": text, "label": "ab"[n % 2]} for n, text in enumerate(typed)]
+    rows += [{"id": "98", "text": "so", "label": "a"}, {"id": "99", "text": "so", "label": "b"}]
+    lines = [columns, *([row[column] for column in columns] for row in rows)]
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "a.csv")).write_text("\n".join(map(",".join, lines)))
+        assert [text for text, _ in read(path)] == [row["text"] for row in rows]
+
+
+def test_a_letter_in_a_cell_stays_one_text(saved):
+    letter = "Hi, team\nit broke, again\nThanks, Ann"
+    path = saved("a.csv", f'label,text\na,"{letter}"\nb,"{letter}"\na,fine\n')
+    assert read(path) == [(letter, "a"), (letter, "b"), ("fine", "a")]
+
+
+@pytest.mark.parametrize(
+    ("name", "line"), [("a.csv", "{0},{1}"), ("a.txt", "{0}\t{1}"), ("a.tsv", "{1}\t{0}")]
+)
+def test_a_file_without_a_header_keeps_its_first_row(saved, name, line):
+    pairs = [("the box was wet", "review"), ("it is fine", "b"), ("so so", "review")]
+    assert read(saved(name, "\n".join(line.format(*pair) for pair in pairs))) == pairs
+
+
+def test_a_doubtful_first_row_is_a_header_unless_the_name_says_otherwise(saved):
+    path = saved("a.csv", "Body,Spam\nwin now,spam\nhello,ham\n")
+    assert read(path, ["body"], "spam") == [("win now", "spam"), ("hello", "ham")]
+    assert read(f"{saved('b.csv', '7,hi,a')}#no-header", ["2"], "3") == [("hi", "a")]
+
+
+def test_too_many_rows_or_labels_are_refused(saved, monkeypatch):
+    path = saved("a.csv", "text,label\n" + "".join(f"t,c{n}\n" for n in range(10_001)))
+    with pytest.raises(L2AError, match="10,001 different labels"):
+        read(path)
+    monkeypatch.setattr("l2a.data.opening.MOST_ROWS", 10)
+    with pytest.raises(L2AError, match="limit of 10 rows"):
+        read(path)
+
+
 def test_a_single_column_keeps_its_commas(saved):
     path = saved("a.csv", 'text\nHi, where is my order\n"Late, again"\nOh, no\n')
     assert [text for text, _ in read(path)] == ["Hi, where is my order", "Late, again", "Oh, no"]
@@ -114,15 +165,23 @@ def test_labels_that_are_typed_differently_are_one_class():
         ("a.csv", "", "no rows"),
         ("a.csv", "body,queue\nx,y\n", "no column 'text'; it has 'body', 'queue'"),
         ("a.csv", "text,label\nok,a\nHi, there,b\n", "line 3: found 3 cells"),
-        ("a.csv", 'text,label\n"open,a\nnext,b\n', "line 2.*stray double quote"),
+        ("a.csv", 'text,label\n"open,a\n"so, next",b\n', "line 2.*stray double quote"),
+        ("a.csv", 'text,label\n"x, y",b\n"open,a\nnext,b\nshut",a\n', "line 3.*swallows"),
+        ("a.csv", "text,label\n" + "x" * 200_000, "over the limit of 100,000"),
+        ("a.txt", "x" * 10_000_001, "line 1 is over the limit"),
+        ("a.csv", "1,the box was wet,a\n2,it is fine,a\n", "'column 3'. Pass --text-column"),
+        ("a.json", '{"a": [{"text": "x"}], "b": [{"text": "y"}]}', "the keys 'a', 'b'"),
+        ("a.json", '[{"text": "x"},\n{"text"]', "line 2: it is not JSON"),
+        ("a.xlsx", "text,label", "no xlsx workbook"),
+        ("a.parquet", "text,label", "no Parquet file"),
         ("a.csv", "text,label,text\na,b,c\n", "more than one column named 'text'"),
         ("a.csv", "text,intent,category\na,b,c\n", "Choose with --label-column"),
         ("a.jsonl", '{"text": "a"}\n{"text": \n', "line 2"),
         ("a.jsonl", '{"text": "a", "label": ["x", "y"]}', "line 1: 'label' holds a list"),
         ("a.jsonl", json.dumps({"text": "a" * 100_001}), "over the limit"),
-        ("a.csv", "thanks\nwhere is it\n", "add a header row"),
+        ("a.csv", "thanks\nwhere is it\n", "a.csv#no-header"),
         ("a.csv", "text,label\nx\0,a\n", "NUL characters"),
-        ("a.pdf", "x", "must end in"),
+        ("a.pdf", "x", "l2a reads CSV"),
     ],
     ids=lambda value: value[:24],
 )
@@ -141,7 +200,9 @@ texts = st.text("ab =+-@'\",;|\t\n\u00a0\u0085\u2028é中😀1", min_size=1, max
 )
 
 
-@given(st.lists(texts, min_size=1, max_size=6), st.sampled_from([".csv", ".tsv", ".jsonl"]))
+@given(
+    st.lists(texts, min_size=1, max_size=6), st.sampled_from([".csv", ".tsv", ".jsonl", ".xlsx"])
+)
 def test_written_texts_read_back_unchanged(originals, suffix):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"rows{suffix}")
@@ -184,7 +245,7 @@ def test_a_guessed_encoding_is_reported(saved):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_the_encoding_is_found_when_a_long_file_starts_plain(saved, monkeypatch, encoding):
-    monkeypatch.setattr("l2a.data.tables._BLOCK_BYTES", 100)
+    monkeypatch.setattr("l2a.data.formats.text._BLOCK_BYTES", 100)
     path = saved("a.csv", "text,label\n" + "plain,a\n" * 99 + "Café crème,b\n", encoding)
     assert read(path)[98:] == [("plain", "a"), ("Café crème", "b")]
 

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from l2a import Config, L2AError
+from l2a.data.opening import read_table
 from l2a.data.records import sides
-from l2a.data.tables import read_table
 from l2a.tasks.entities.tagged import Tagged
 from l2a.tasks.inputs import read_corpus, read_first
 

@@ -9,8 +9,9 @@ from l2a.augmentation.offers import Maker, Offer, Quota
 from l2a.augmentation.records import Records, as_records
 from l2a.augmentation.settings import for_task, with_run
 from l2a.data.corpus import Corpus
+from l2a.data.opening import read_table
 from l2a.data.sampling import by_label
-from l2a.data.tables import Data, read_table
+from l2a.data.tables import Data
 from l2a.errors import L2AError
 from l2a.fitting import fit_multilingual_teacher
 from l2a.generators.checked import create_generators

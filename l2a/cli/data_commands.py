@@ -11,14 +11,12 @@ from l2a import progress
 from l2a.cli import flags
 from l2a.errors import L2AError
 
-File = Annotated[
-    Path, Argument(help="Rows as CSV, TSV, JSONL, CoNLL or fastText, or texts as TXT.")
-]
+File = Annotated[Path, Argument(help=f"Rows or texts: {flags.FORMATS}")]
 
 
 def augment(
     file: File,
-    output: Annotated[Path, Option(help="Where to write the new rows: CSV, TSV, JSONL or CoNLL.")],
+    output: Annotated[Path, Option(help="The new rows, as CSV, TSV, xlsx, JSONL or CoNLL.")],
     generators: flags.Generators = None,
     unlabeled: Annotated[Path | None, Option(help="Texts for retrieval to search.")] = None,
     per_row: Annotated[
@@ -120,7 +118,7 @@ def generators(
 
 def clean(
     file: File,
-    output: Annotated[Path, Option(help="Where to list the doubted rows: CSV, TSV or JSONL.")],
+    output: Annotated[Path, Option(help="The doubted rows, as CSV, TSV, xlsx or JSONL.")],
     teacher: Annotated[
         str | None, Option(metavar="MODEL", help="The encoder that reads the texts.")
     ] = None,
@@ -164,6 +162,7 @@ def inspect(
     as_json: flags.Json = False,
 ) -> None:
     """Show how a file is read: rows, columns, labels and problems."""
+    from l2a.cli.summary import description_lines
     from l2a.inspection import describe
 
     description = describe(
@@ -173,12 +172,4 @@ def inspect(
         label_column=label_column,
         task=task,
     )
-    if as_json:
-        print(json.dumps(description))
-        return
-    for name, value in description.items():
-        items = [f"{k}: {v}" for k, v in value.items()] if isinstance(value, dict) else value
-        for number, item in enumerate(items if isinstance(items, list) else [items]):
-            print(
-                f"{'' if number else name.replace('_', ' '):<15}{'none' if item is None else item}"
-            )
+    print(json.dumps(description) if as_json else "\n".join(description_lines(description)))

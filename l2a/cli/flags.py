@@ -5,7 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Train = Annotated[Path | None, Argument(help="Labelled rows: CSV, TSV, JSONL, CoNLL or fastText.")]
+FORMATS = "CSV, TSV, xlsx, JSON, Parquet, CoNLL, fastText, text, a folder or a Hub data set."
+Train = Annotated[Path | None, Argument(help=f"Labelled rows: {FORMATS}")]
 Validation = Annotated[Path | None, Option(help="Labelled rows to serve the reward.")]
 Unlabeled = Annotated[Path | None, Option(help="Texts from the same domain.")]
 Source = Annotated[Path | None, Option(help="Rows from another domain.")]
@@ -45,7 +46,7 @@ Selector = Annotated[
     str | None,
     Option(metavar="S", help="ppo, all, random, another rule, a saved policy or file.py:Name."),
 ]
-Out = Annotated[Path | None, Option(help="The run folder. By default a new one under runs/.")]
+Out = Annotated[Path | None, Option(help="The run folder, by default under runs/. It resumes.")]
 Preset = Annotated[
     str,
     Option(

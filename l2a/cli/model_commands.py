@@ -32,7 +32,7 @@ def predict(
     pair_column: flags.PairColumn = None,
 ) -> None:
     """Label texts, and print one answer a line."""
-    from l2a.data.tables import scan_table
+    from l2a.data.opening import scan_table
     from l2a.data.writers import check_output, write_records
     from l2a.models.predictor import check_threshold
     from l2a.serving.opening import load
@@ -42,7 +42,7 @@ def predict(
     check_threshold(threshold or 0)
     if output:
         check_output(output, source)
-    table = scan_table(source or texts or [], "the texts")
+    table = scan_table(source or texts or [], "the texts", "test")
     model = load(run)
     if texts and model.columns.pair:
         if len(texts) % 2:
@@ -63,12 +63,12 @@ def predict(
         return
     for record in records:
         answer = record if probabilities else record["prediction"]
-        print(answer or "" if isinstance(answer, str | None) else json.dumps(answer))
+        print(answer or "" if isinstance(answer, str | None) else json.dumps(answer, default=str))
 
 
 def evaluate(
     run: Model,
-    file: Annotated[Path, Argument(help="Labelled rows: CSV, TSV, JSONL, CoNLL or fastText.")],
+    file: Annotated[Path, Argument(help=f"Labelled rows: {flags.FORMATS}")],
     threshold: Threshold = None,
     text_columns: flags.TextColumns = None,
     pair_column: flags.PairColumn = None,

@@ -1,8 +1,9 @@
-"""The closing tables of the commands that train."""
+"""The tables that commands print."""
 
 import shlex
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -53,6 +54,7 @@ def _remarks(result: "Result") -> list[str]:
     return [
         *lines,
         f"The selector kept {metrics['kept']:,} of {offered:,} offers. Time: {seconds:.0f} s.",
+        f"Report: {Path(str(result.folder), 'report.html')}",
         f'Next: l2a predict {shlex.quote(str(result.folder))} "your text"'
         + ' "and its pair"' * result.student.task.paired,
     ]
@@ -82,6 +84,29 @@ def print_trained_selector(trained: "TrainedSelector") -> None:
         both = (f"{name} {point['score']:.1%}" for name, point in scores.items())
         print(f"Held-out task {task}, one seed: {', '.join(both)}")
     print(f"Next: l2a train FILE --selector {shlex.quote(str(trained.folder))}")
+
+
+def description_lines(description: Mapping[str, Any]) -> Iterator[str]:
+    """What `inspect` found, with a bar for each label's share."""
+    for name, value in description.items():
+        if name == "labels":
+            lines = _balance(value)
+        elif name == "first_rows":
+            lines = [" -> ".join(map(repr, filter(None, row.values()))) for row in value]
+        elif isinstance(value, dict):
+            lines = [", ".join(f"{key} {number}" for key, number in value.items())]
+        else:
+            lines = value if isinstance(value, list) else ["none" if value is None else value]
+        for number, line in enumerate(lines):
+            yield f"{'' if number else name.replace('_', ' '):<15}{line}"
+
+
+def _balance(counts: Mapping[str, int]) -> list[str]:
+    total, most = sum(counts.values()), max(counts.values(), default=1)
+    return [
+        f"{count:<7}{count / total:>6.1%} {'#' * round(20 * count / most):<20} {label}"
+        for label, count in sorted(counts.items(), key=lambda pair: -pair[1])
+    ]
 
 
 def _margin(margin: float | None) -> str:

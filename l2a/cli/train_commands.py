@@ -1,7 +1,7 @@
 """`l2a train` and `l2a demo`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -33,14 +33,11 @@ def train(
     seed: flags.Seed = None,
 ) -> None:
     """Distil a small student from a labelled file."""
-    from l2a.cli.summary import print_summary
-    from l2a.options import parse_assignments
-    from l2a.pipeline import distill
-    from l2a.reporting.run_folder import unused_folder
-
-    result = distill(
+    _run(
         train,
-        out=out or unused_folder(Path("runs", train.stem if train else "run")),
+        out,
+        train.stem if train else "run",
+        settings,
         test=test,
         validation=validation,
         unlabeled=unlabeled,
@@ -57,10 +54,8 @@ def train(
         task=task,
         preset=preset,
         config=config,
-        settings=parse_assignments(settings or []),
         seed=seed,
     )
-    print_summary(result)
 
 
 def demo(
@@ -75,19 +70,35 @@ def demo(
     seed: flags.Seed = None,
 ) -> None:
     """Run the whole job on bundled messages to a shop."""
-    from l2a.reporting.run_folder import unused_folder
-
     if task not in EXAMPLES:
         raise L2AError(f"There is no example for {task!r}. Choose from {listing(EXAMPLES)}.")
-    train(
+    _run(
         EXAMPLES[task][0],
+        out,
+        "demo",
+        settings,
         test=EXAMPLES[task][1],
-        out=out or unused_folder(Path("runs", "demo")),
         teacher=teacher,
         student=student,
         selector=selector,
         preset=preset,
         config=config,
-        settings=settings,
         seed=seed,
     )
+
+
+def _run(
+    rows: Path | None, out: Path | None, name: str, settings: list[str] | None, **options: Any
+) -> None:
+    from l2a.cli.summary import print_summary
+    from l2a.options import make_job, parse_assignments
+
+    options["settings"] = parse_assignments(settings or [])
+    job = make_job(rows, **options)
+
+    from l2a.pipeline import distill
+    from l2a.reporting.digests import command_digest
+    from l2a.reporting.run_folder import default_folder
+
+    out = out or default_folder(Path("runs", name), command_digest(job))
+    print_summary(distill(rows, out=out, **options))

@@ -12,6 +12,7 @@ from l2a.errors import L2AError
 _MARK = BETWEEN_SIDES.strip()
 # numpy prints its lists without commas, and Python would join those strings into one.
 _BETWEEN_STRINGS = re.compile(r"""(?<![\[,\s]['"])(?<=['"])\s+(?=['"])""")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, default=str)
 
 
 def is_missing(value: Any) -> bool:
@@ -35,6 +36,11 @@ def single(value: Any, place: str, column: str | None) -> str:
     # JSON can carry half an emoji, which no tokenizer or file accepts.
     whole = str(value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return whole.replace(_MARK, "\ufffd")
+
+
+def as_json(value: Any) -> str:
+    """Dates and other values that JSON lacks become text."""
+    return _ENCODER.encode(value)
 
 
 def listed(value: Any) -> list[Any] | None:

@@ -4,25 +4,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from l2a.data.formats.headers import NO_HEADER
 from l2a.data.labels import CLASSES, LabelForm
-from l2a.data.records import LABEL_NAMES, TEXT_NAMES, TOKEN_NAMES, folded
+from l2a.data.records import (
+    FURTHER_LABEL_NAMES,
+    FURTHER_TEXT_NAMES,
+    LABEL_NAMES,
+    LAST_LABEL_NAMES,
+    PAIR_NAMES,
+    TEXT_NAMES,
+    TOKEN_NAMES,
+    Line,
+    folded,
+    is_usual_name,
+)
 from l2a.data.tables import Scan
 from l2a.data.ticks import ticked_columns
 from l2a.errors import L2AError, listing
 from l2a.progress import say
-
-_PAIR_NAMES = (
-    ("text", "text_pair"),
-    ("premise", "hypothesis"),
-    ("#1 string", "#2 string"),
-    *(
-        (stem + first, stem + second)
-        for stem in ("sentence", "text", "question")
-        for first, second in (("1", "2"), ("_1", "_2"), (" 1", " 2"), ("_a", "_b"))
-    ),
-)
-# Looked for only where no column has a usual name.
-FURTHER_LABEL_NAMES = ("spans", "entities", "ner_tags", "tags", "score")
 
 
 @dataclass(frozen=True)
@@ -104,27 +103,28 @@ def with_label(table: Scan, columns: Columns, name: str | None, needed: bool) ->
         ticked = ticked_columns(table.records, taken)
         if len(ticked) > 1 and columns.form.several:
             return replace(columns, label="labels", ticked=ticked)
-        if needed:
-            hint = f" If each of {listing(ticked, 3)} is a label, pass --task multi-label."
-            raise L2AError(
-                f"{_missing(table, 'label', '--label-column')}{hint * (len(ticked) > 1)}"
-            )
+    if found is None and len(last := _present(table, LAST_LABEL_NAMES, taken)) == 1:
+        found = last[0]
+    if found is None and needed:
+        hint = f" If each of {listing(ticked, 3)} is a label, pass --task multi-label."
+        raise L2AError(f"{_missing(table, 'label', '--label-column')}{hint * (len(ticked) > 1)}")
     if found in taken:
         raise L2AError(f"Column {found!r} of {table.name} cannot be both text and label.")
     return replace(columns, label=found, ticked=())
 
 
 def match_column(table: Scan, name: str | None) -> str | None:
-    """The column with this name, in any case and spacing."""
+    """The column with this name, in any case and spacing. A number names one that has no name."""
     if name is None or name in table.columns:
         return name
-    return next((column for column in table.columns if folded(column) == folded(name)), None)
+    keys = folded(name), f"column {name}"
+    return next((column for column in table.columns if folded(column) in keys), None)
 
 
 def _find_texts(table: Scan, text: Sequence[str], pair: str | None) -> Columns:
     """Columns with the names of a pair are one, unless another is asked for or is the text."""
     named = tuple(_require(table, name, "--text-column") for name in text)
-    usual = [tuple(match_column(table, name) for name in names) for names in _PAIR_NAMES]
+    usual = [tuple(match_column(table, name) for name in names) for names in PAIR_NAMES]
     usual = [found for found in usual if all(found)]
     if pair:
         second = _require(table, pair, "--pair-column")
@@ -145,6 +145,8 @@ def _find_text(table: Scan, names: Sequence[str]) -> tuple[str, ...]:
         return tuple(_require(table, name, "--text-column") for name in names)
     if usual := _usual(table, TEXT_NAMES, "--text-column") or _first(table, TOKEN_NAMES):
         return (usual,)
+    if len(further := _present(table, FURTHER_TEXT_NAMES, ())) == 1:
+        return (further[0],)
     raise _missing(table, "text", "--text-column")
 
 
@@ -171,7 +173,12 @@ def _usual(table: Scan, names: Sequence[str], flag: str, taken: Sequence[str] = 
 
 
 def _missing(table: Scan, name: str, flag: str) -> L2AError:
+    first = next(iter(table.records))
+    doubtful = isinstance(first, Line) and not any(
+        is_usual_name(column) or column.startswith("column ") for column in table.columns
+    )
+    hint = f" If that is a row and no header, name the file as '{table.name}#{NO_HEADER}'."
     return L2AError(
         f"{table.name} has no column {name!r}; it has {listing(table.columns)}."
-        f" Pass {flag} with one of these, rename one, or add a header row if there is none."
+        f" Pass {flag} with one of these.{hint * doubtful}"
     )

@@ -59,6 +59,10 @@ class LabelForm:
         """A label as users see it."""
         return label
 
+    def told(self, text: str, label: str) -> str:
+        """A text's label in words, for a report."""
+        return ", ".join(self.names(label)) or "none"
+
     def written(self, text: str, label: str | None) -> dict[str, Any]:
         return {"label": None if label is None else self.value(label)}
 

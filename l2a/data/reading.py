@@ -1,17 +1,20 @@
 """One input as rows, with an account of whatever was skipped or changed on the way."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from l2a.data.columns import Columns
 from l2a.data.labels import LabelForm
-from l2a.data.records import Origin, Row, folded, label_key
+from l2a.data.records import Origin, Row, label_key
 from l2a.data.rows import to_rows
+from l2a.data.splits import count_conflicts
 from l2a.data.tables import Scan
 from l2a.errors import L2AError, listing
 from l2a.progress import say
+
+MOST_LABELS = 10_000
 
 
 @dataclass(frozen=True)
@@ -46,11 +49,7 @@ def read_rows(
     raw = list(to_rows(table, columns, origin, most))
     spelling, notices = _survey(table, columns, raw, known, most or table.size, origin)
     rows = list(_respelt(raw, columns.form, spelling))
-    labels_of = defaultdict(set)
-    for row in rows:
-        if row.label:
-            labels_of[folded(row.text)].add(row.label)
-    if conflicts := sum(len(labels) > 1 for labels in labels_of.values()):
+    if conflicts := count_conflicts(rows):
         notices.append(f"{table.name}: texts with more than one label: {conflicts}.")
     return Reading(table.name, rows, notices, columns.form)
 
@@ -87,6 +86,12 @@ def _survey(
             labelled += 1
             for name in form.names(row.label):
                 counts[name] += 1
+    if len(counts) > MOST_LABELS and origin == "train":
+        raise L2AError(
+            f"Column {columns.label!r} of {table.name} has {len(counts):,} different labels, and"
+            f" the limit is {MOST_LABELS:,}. Pass --label-column with the column that holds the"
+            " classes, or for scores --task regression."
+        )
     found, by_key = [name for name, _ in counts.most_common()], dict[str, str]()
     for name in [*known, *found]:
         by_key.setdefault(label_key(name), name)
@@ -98,9 +103,8 @@ def _survey(
         "labels merged with another spelling": listing(sorted(set(found) - {*spelling.values()})),
         **_remarks(table, columns),
     }
-    notices = [f"{table.name}: {what}: {count}." for what, count in facts.items() if count]
-    if table.encoding == "cp1252":
-        notices.append(f"{table.name}: read as Windows-1252. If it is not, save it as UTF-8.")
+    notices = [*table.notices]
+    notices += [f"{table.name}: {what}: {count}." for what, count in facts.items() if count]
     if origin in ("validation", "test"):
         if not labelled:
             raise L2AError(f"No row of {table.name} has a label.")

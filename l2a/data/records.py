@@ -9,6 +9,29 @@ Origin = Literal["train", "validation", "test", "unlabeled", "source"]
 TEXT_NAMES = ("text", "sentence", "review", "utterance", "message", "content")
 LABEL_NAMES = ("label", "labels", "category", "intent", "class", "sentiment")
 TOKEN_NAMES = ("tokens", "words")
+PAIR_NAMES = (
+    ("text", "text_pair"),
+    ("premise", "hypothesis"),
+    ("#1 string", "#2 string"),
+    *(
+        (stem + first, stem + second)
+        for stem in ("sentence", "text", "question")
+        for first, second in (("1", "2"), ("_1", "_2"), (" 1", " 2"), ("_a", "_b"))
+    ),
+)
+#: These three are looked for only where no column has one of the names above.
+FURTHER_TEXT_NAMES = ("tweet", "comment", "query", "document")
+FURTHER_LABEL_NAMES = ("spans", "entities", "ner_tags", "tags", "score")
+LAST_LABEL_NAMES = ("gold_label", "target", "topic", "quality")
+_USUAL_NAMES = {
+    *TEXT_NAMES,
+    *LABEL_NAMES,
+    *TOKEN_NAMES,
+    *FURTHER_TEXT_NAMES,
+    *FURTHER_LABEL_NAMES,
+    *LAST_LABEL_NAMES,
+    *(name for names in PAIR_NAMES for name in names),
+}
 #: A pair is one text with this between its sides. Unicode keeps the character for internal use.
 BETWEEN_SIDES = " \ufdd0 "
 Record = dict[str, Any]
@@ -64,6 +87,10 @@ def readable(text: str) -> str:
 def folded(text: str) -> str:
     """A key under which texts or headers that differ only in case or spacing are equal."""
     return " ".join(text.casefold().split())
+
+
+def is_usual_name(column: str) -> bool:
+    return len(column) < 40 and folded(column) in _USUAL_NAMES
 
 
 def label_key(label: str) -> str:

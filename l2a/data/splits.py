@@ -1,6 +1,6 @@
 """Setting rows aside by class, without letting copies of a text land on both sides."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -39,6 +39,12 @@ def set_aside(
 def text_keys(rows: Sequence[Row]) -> set[str]:
     """The rows' texts, as they are compared for duplicates."""
     return {folded(row.text) for row in rows}
+
+
+def count_conflicts(rows: Sequence[Row]) -> int:
+    """How many texts have more than one label."""
+    distinct = {(folded(row.text), row.label) for row in rows if row.label}
+    return sum(count > 1 for count in Counter(text for text, _ in distinct).values())
 
 
 def without(rows: Sequence[Row], keys: set[str]) -> list[Row]:

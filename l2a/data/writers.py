@@ -1,17 +1,19 @@
-"""Writing result rows as CSV, TSV, JSONL or CoNLL."""
+"""Writing result rows as CSV, TSV, xlsx, JSONL or CoNLL."""
 
 import csv
-import json
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
-from l2a.data.delimited import guard_cell
+from l2a.data.cells import as_json
+from l2a.data.formats.delimited import guard_cell
+from l2a.data.formats.workbooks import write_workbook
+from l2a.data.locations import locate
 from l2a.errors import L2AError, listing
+from l2a.files import atomic
 
-_DELIMITERS = {".csv": ",", ".tsv": "\t", ".jsonl": None}
+_DELIMITERS = {".csv": ",", ".tsv": "\t", ".xlsx": None, ".jsonl": None}
 CONLL = ".conll"
 
 
@@ -21,7 +23,8 @@ def check_output(output: Path, source: Path | None = None, also: Sequence[str] =
         raise L2AError(f"Cannot write {output}: its name must end in {listing(suffixes)}.")
     if output.is_dir():
         raise L2AError(f"{output} is a folder. Give a file name as the output.")
-    if source and source.exists() and output.exists() and output.samefile(source):
+    read = locate(source).path if source else None
+    if read and read.exists() and output.exists() and output.samefile(read):
         raise L2AError(f"The output {output} is the input. Choose another name.")
     output.parent.mkdir(parents=True, exist_ok=True)
 
@@ -37,18 +40,18 @@ def write_records(
         dict.fromkeys(first if isinstance(records, Iterator) else chain(first, *records))
     )
     delimiter = _DELIMITERS.get(suffix := path.suffix.lower())
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
+    with atomic(path) as partial:
+        if suffix == ".xlsx":
+            rows = ([record.get(column) for column in columns] for record in records)
+            write_workbook(columns, rows, partial)
+            return
         with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
             if delimiter:
                 _write_delimited(records, columns, file, delimiter)
             elif suffix == CONLL:
                 file.writelines(map(_conll_sentence, records))
             else:
-                file.writelines(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+                file.writelines(f"{as_json(record)}\n" for record in records)
 
 
 def beside(new: Iterable[str], columns: Iterable[str]) -> dict[str, str]:
@@ -80,5 +83,5 @@ def _conll_sentence(record: Mapping[str, Any]) -> str:
 
 def _cell(value: Any) -> Any:
     if isinstance(value, list | dict):
-        return json.dumps(value, ensure_ascii=False)
+        return as_json(value)
     return guard_cell(value) if isinstance(value, str) else value

@@ -14,7 +14,7 @@ from l2a.config import Recipe
 from l2a.distillation.batch import Batch
 from l2a.distillation.methods.protocol import Method, Step
 from l2a.distillation.objective import Objective
-from l2a.errors import L2AError
+from l2a.errors import diverged
 from l2a.models.interventions import Shift
 from l2a.models.network import Around, Network, Outputs
 from l2a.randomness import seeded
@@ -32,7 +32,9 @@ class Learner:
         objective: Objective,
         recipe: Recipe,
         methods: Mapping[str, Method] | None = None,
+        name: str = "student",
     ) -> None:
+        self._name = name
         self.network, self.objective, self.methods = network, objective, dict(methods or {})
         # Attention maps come after dropout, which would turn their loss into noise.
         self._dropout = recipe.dropout and not objective.needs_attentions
@@ -64,15 +66,13 @@ class Learner:
         with seeded(rng), torch.enable_grad():
             means = self._backward(batch, progress, rng)
         self.network.eval()
-        losses = dict(zip(means, torch.stack(list(means.values())).tolist(), strict=True))
-        if not np.isfinite(list(losses.values())).all():
-            raise L2AError(
-                "The loss is no longer finite. Lower the learning rate, or set precision=float32."
-            )
-        torch.nn.utils.clip_grad_norm_(self.weights, 1.0)
+        size = torch.nn.utils.clip_grad_norm_(self.weights, 1.0)
+        numbers = torch.stack([*means.values(), size]).tolist()
+        if not np.isfinite(numbers).all():
+            raise diverged(self._name)
         self._optimiser.step()
         self._optimiser.zero_grad()
-        return losses
+        return dict(zip(means, numbers, strict=False))
 
     def terms(self, outputs: Outputs, step: Step) -> dict[str, Tensor]:
         """The objective's terms for a pass over the step's batch, as the methods weigh its rows."""

@@ -54,7 +54,7 @@ def train_on_labels(
             recipe = recipe.model_copy(update={"learning_rate": factor * recipe.learning_rate})
             pretrained = [weight.detach().clone() for weight in network.body_weights]
             objective = supervised_objective(task, recipe.pairwise, crf).to(network.device.torch)
-            learner = Learner(network, objective, recipe, methods)
+            learner = Learner(network, objective, recipe, methods, name)
             start_head(network, task, rows)
             for step in range(recipe.steps):
                 drawn = [row for sampler in samplers for row in sampler.draw(share, rng)]

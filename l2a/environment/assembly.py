@@ -27,6 +27,7 @@ from l2a.environment.supply import Supply, make_supplies
 from l2a.fitting import read_fitted
 from l2a.generators.checked import create_generators
 from l2a.models.encoders import load_encoder, load_student, shape_for
+from l2a.models.grouping import chunks
 from l2a.models.storage import is_classifier
 from l2a.models.teacher import Teacher, load_tuned
 from l2a.options import Job
@@ -83,6 +84,13 @@ class Materials:
         setup, crf = method_setup(job, self.corpus, task), task.chain() if recipe.crf else None
         return train_on_labels("teacher", network, setup, recipe, rows, rng, source, crf)
 
+    def restore_teacher(self, job: Job, weights: Mapping[str, torch.Tensor]) -> None:
+        """Take the weights that `train_teacher` ended with."""
+        network = self.teacher.network
+        if job.config.teacher.crf:
+            network.crf = self.task.chain().to(network.device.torch)
+        network.load_state_dict(weights)
+
 
 class Assembly:
     """The untrained parts of an episode: plug-ins, the student and the first candidates."""
@@ -94,11 +102,11 @@ class Assembly:
         self.features = features.create_features(config)
         student = load_student(config, self.task, self.corpus.own_texts)
         objective = distillation_objective(config.losses, self.task, student, materials.teacher)
-        self.setup = method_setup(job, self.corpus, self.task)
-        methods = create_methods(self.setup, student, config.student)
+        setup = method_setup(job, self.corpus, self.task)
+        methods = create_methods(setup, student, config.student)
         self.learner = Learner(student, objective, config.student, methods)
         # The baseline has the same encoder, and trains only after the teacher.
-        create_methods(self.setup, student, config.baseline)
+        create_methods(setup, student, config.baseline)
         self.stream = CandidateStream(
             Pool(self.corpus, materials.supplies, config, materials.stopwatch)
         )
@@ -130,12 +138,17 @@ class Assembly:
 
     def notices(self) -> list[str]:
         """What the user should know about the models and the rows together."""
-        network, rows, notices = self.learner.network, self.corpus.labelled, []
-        if cut := network.count_cut([row.text for row in rows]):
-            notices.append(
-                f"{cut} of {len(rows)} labelled texts are cut to {network.max_length} tokens in"
-                " training (data.max_length)."
-            )
+        network, corpus, notices = self.learner.network, self.corpus, []
+        for kind, rows, window in (
+            ("labelled", corpus.labelled + corpus.held_out, network.max_length),
+            ("test", corpus.test, network.window),
+        ):
+            parts = chunks([row.text for row in rows], len)
+            if cut := sum(network.count_cut(part, window) for part in parts):
+                why = "the student's limit" if window == network.window else "data.max_length"
+                notices.append(
+                    f"{cut} of {len(rows)} {kind} texts are cut to {window} tokens ({why})."
+                )
         if self.corpus.held_out and teacher_is_tuned(self.config):
             notices.append(
                 "The teacher came tuned. If it was tuned on these rows, the estimates for it and"

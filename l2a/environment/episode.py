@@ -35,7 +35,7 @@ _EXTENSION_SCHEDULE = 0.3
 
 
 @dataclass(frozen=True)
-class _Position:
+class Position:
     """Where an episode stands. Every random draw follows from the seed, round and step."""
 
     seed: int
@@ -73,7 +73,7 @@ class Episode:
         self.target_texts: list[str] = [row.text for row in targets]
         self._initial = self.learner.state_dict()
         self._finished: Network | None = None
-        self._at: _Position
+        self._at: Position
         self._proposal: Proposal | None
         self._validation_logits: Tensor | None
         self._begin(self.config.seed)
@@ -85,6 +85,10 @@ class Episode:
     @property
     def done(self) -> bool:
         return self._at.step >= self._at.budget
+
+    @property
+    def steps_left(self) -> int:
+        return self._at.budget - self._at.step
 
     @property
     def rewarded(self) -> bool:
@@ -156,7 +160,9 @@ class Episode:
         losses = self._train(chosen := tuple(compress(proposal.candidates, kept)))
         change = self.reward.measure(self) - before if rewarded else 0.0
         decisions = proposal.candidates, labels, kept, chances
-        outcome = Outcome(self._at.round, self.step, *decisions, losses, rewards, change)
+        outcome = Outcome(
+            self._at.round, self.step, *decisions, losses, rewards, change, proposal.read
+        )
         self.next_round(chosen)
         if rewarded and not self.rewarded:
             self._release_validation()
@@ -215,7 +221,7 @@ class Episode:
         self.stream.load_state_dict(state["stream"])
 
     def _begin(self, seed: int) -> None:
-        self._at = _Position(seed, self.config.student.steps, tuple(self.corpus.train))
+        self._at = Position(seed, self.config.student.steps, tuple(self.corpus.train))
         self._proposal = self._validation_logits = None
         self.stream.reset(seed, self.corpus.validation)
         if not self.rewarded:

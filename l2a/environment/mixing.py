@@ -1,7 +1,8 @@
 """Shifting each round of generation towards the kinds of candidate that earn reward quickly."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +15,19 @@ _TEMPERATURE = 0.15
 _PRIOR_COUNT = 32
 
 
+@dataclass
 class Yields:
     """The rewards, paid or predicted, that each kind has earned in an episode."""
 
-    def __init__(self, uniform_share: float) -> None:
-        self._uniform_share = uniform_share
-        self._counts = Counter[Kind]()
-        self._totals: dict[Kind, float] = defaultdict(float)
+    _uniform_share: float
+    _counts: Counter[Kind] = field(default_factory=Counter)
+    _totals: dict[Kind, float] = field(default_factory=dict)
 
     def credit(self, candidates: Sequence[Candidate], rewards: Iterable[float]) -> None:
         for candidate, reward in zip(candidates, rewards, strict=True):
             self._counts[candidate.kind] += 1
-            self._totals[candidate.kind] += min(1, max(-1, reward))
+            total = self._totals.get(candidate.kind, 0.0)
+            self._totals[candidate.kind] = total + min(1, max(-1, float(reward)))
 
     def shares(
         self, options: Sequence[Sequence[Kind]], weights: Sequence[float], costs: Sequence[float]
@@ -42,4 +44,4 @@ class Yields:
 
     def _mean(self, kinds: Sequence[Kind]) -> float:
         count = sum(self._counts[kind] for kind in kinds)
-        return sum(self._totals[kind] for kind in kinds) / (count + _PRIOR_COUNT)
+        return sum(self._totals.get(kind, 0.0) for kind in kinds) / (count + _PRIOR_COUNT)

@@ -41,6 +41,7 @@ class Pool:
         #: How many candidates were drawn from each supply.
         self.drawn = Counter[Kind]()
         self._open, self._seen = list(self._supplies), set(self._labelled)
+        self._draws: list[tuple[Kind, int]] = []
 
     def chunk(self, index: int) -> list[Candidate]:
         """The chunk at this index, which is empty once the budget or the supplies are spent."""
@@ -54,8 +55,9 @@ class Pool:
         return self.chunks[index]
 
     def state_dict(self) -> dict[str, Any]:
-        state = {name: copy.copy(getattr(self, name)) for name in ("chunks", "drawn", "_open")}
-        return state | {"_seen": set(self._seen), "yields": copy.deepcopy(self.yields)}
+        names = "chunks", "drawn", "_open", "_seen", "_draws"
+        state = {name: copy.copy(getattr(self, name)) for name in names}
+        return state | {"yields": copy.deepcopy(self.yields)}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -69,11 +71,15 @@ class Pool:
 
     def _mix(self, size: int) -> list[Candidate]:
         chunk, rng = list[Candidate](), generator_for(self._seed, f"pool {len(self.chunks)}")
+        # After a loaded state, new generators get to where the old ones stood by the same calls.
+        for kind, stop in self._draws if self._open and size else ():
+            self._supplies[kind].between(stop, stop)
         while self._open and len(chunk) < size:
             shares = self._shares()
             counts = rng.multinomial(size - len(chunk), list(shares.values()))
             for kind, count in zip(shares, counts.tolist(), strict=True):
                 drawn = self._supplies[kind].between(self.drawn[kind], self.drawn[kind] + count)
+                self._draws.append((kind, self.drawn[kind] + count))
                 self.drawn[kind] += len(drawn)
                 chunk += [self._noisy(one) for one in drawn if self._is_new(one.text)]
                 if len(drawn) < count:

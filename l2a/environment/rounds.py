@@ -1,7 +1,7 @@
 """One round of an episode: what is offered, and what came of it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from l2a import plugins
 from l2a.distillation.batch import Batch
 from l2a.environment.candidates import Candidate
-from l2a.errors import L2AError
+from l2a.errors import L2AError, diverged
 from l2a.models.network import Outputs
 
 if TYPE_CHECKING:
@@ -32,7 +32,8 @@ class Proposal:
         self, candidates: list[Candidate], episode: "Episode", *, exact: bool = False
     ) -> None:
         self.candidates, self._episode, self._exact = candidates, episode, exact
-        self._values: dict[str, Values] = {}
+        #: The features that have been asked for so far.
+        self.read: dict[str, Values] = {}
         #: What keeping each candidate pays, and dropping it costs, once the reward has been asked.
         self.worth: Values | None = None
         #: A selector may set each candidate's chance of being kept, for the record.
@@ -51,12 +52,16 @@ class Proposal:
     def student(self) -> Outputs:
         texts = [candidate.text for candidate in self.candidates]
         with torch.no_grad():
-            return self._episode.learner.outputs(texts, exact=self._exact)
+            outputs = self._episode.learner.outputs(texts, exact=self._exact)
+        # Otherwise the feature or the reward that reads them would take the blame.
+        if not outputs.logits.isfinite().all():
+            raise diverged("student")
+        return outputs
 
     @property
     def features(self) -> Mapping[str, Values]:
         """Each feature's raw values, by name."""
-        return _Features(self, self._episode, self._values)
+        return _Features(self, self._episode, self.read)
 
     def one_each(self, values: Any, source: str) -> Values:
         """Check that a plug-in gave one finite number for each candidate."""
@@ -108,6 +113,8 @@ class Outcome:
     rewards: Values | None
     #: The change across the round's updates, which all its decisions share.
     change: float = 0.0
+    #: The features that were read in the round, by name.
+    features: dict[str, Values] = field(default_factory=dict)
 
     @property
     def paid(self) -> Values:

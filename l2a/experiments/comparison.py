@@ -12,7 +12,6 @@ from l2a.environment.features import create_features
 from l2a.environment.recording import Recording
 from l2a.environment.rewards import create_reward
 from l2a.errors import L2AError
-from l2a.experiments.caching import resumable
 from l2a.experiments.pools import cached_pool, read_for_recording
 from l2a.experiments.trials import Point, cached_trials
 from l2a.generators.catalogue import SECTIONS
@@ -22,6 +21,7 @@ from l2a.options import Job, Options, StrPath, as_list, make_job
 from l2a.plugins import name_of
 from l2a.progress import shown
 from l2a.reporting.comparison import Comparison
+from l2a.reporting.run_folder import resumable
 from l2a.selection.protocol import create_selector
 
 CONTROLS = ("random", "all", "ppo")

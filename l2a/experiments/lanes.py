@@ -94,7 +94,7 @@ class LanesVecEnv(SlotVecEnv):
         #: The number of rounds that each lane has played.
         self.round = 0
         #: Each is called after every round with each lane's observations and what came of them.
-        self.listeners: list[Callable[[list[Observation], list[Played]], None]] = []
+        self.listeners: list[Callable[[list[Observation], list[Played]], object]] = []
         workers = min(workers, len(lanes))
         threads = max(1, torch.get_num_threads() // workers)
         self._workers = [

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 
 from l2a.environment.gym_view import Observation
 from l2a.experiments.lanes import LanesVecEnv, Played
+from l2a.files import atomic
 from l2a.reporting.curves import Curves
 from l2a.reporting.samples import samples_table
 
@@ -36,9 +37,8 @@ class PolicyLog:
 
     def flush(self) -> None:
         """Write the decisions since the last checkpoint."""
-        self._folder.mkdir(exist_ok=True)
-        path = self._folder / f"round-{self._env.round:07d}.parquet"
-        pq.write_table(pa.concat_tables(self._tables), path)
+        with atomic(self._folder / f"round-{self._env.round:07d}.parquet") as partial:
+            pq.write_table(pa.concat_tables(self._tables), partial)
         self._tables.clear()
 
     def close(self) -> None:

@@ -1,6 +1,5 @@
 """`l2a train-selector`: one policy, trained on the recorded pools of many tasks at once."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -12,18 +11,19 @@ from l2a.environment.features import STUDENT_SIDE, create_features, known_featur
 from l2a.environment.recording import Recording
 from l2a.environment.rewards import create_reward
 from l2a.errors import L2AError
-from l2a.experiments.caching import digest, resumable, selection_files
 from l2a.experiments.lanes import LanesVecEnv
 from l2a.experiments.plan import Plan, Split, draw_splits, read_plan
 from l2a.experiments.policy_log import PolicyLog
 from l2a.experiments.pools import cached_pool
 from l2a.experiments.trials import run_trial
+from l2a.files import atomic
 from l2a.models.manifest import read_manifest, write_manifest
 from l2a.options import StrPath
 from l2a.progress import bar, say, shown
 from l2a.randomness import generator_for, seeded
-from l2a.reporting.recorder import library_versions, write_config
-from l2a.reporting.run_folder import METRICS
+from l2a.reporting.digests import digest, selection_files
+from l2a.reporting.provenance import library_versions, write_config
+from l2a.reporting.run_folder import METRICS, resumable
 from l2a.selection.agents import AGENTS
 from l2a.selection.policy import Policy
 
@@ -116,18 +116,27 @@ def _checkpoint(
     log: PolicyLog,
 ) -> None:
     """Save the policy, with its scores when frozen on each held-out task, beside random's."""
-    shutil.rmtree(partial := folder / ".partial", ignore_errors=True)
-    policy.save(partial)
+    with atomic(folder / f"round-{metrics['rounds']:07d}") as partial:
+        policy.save(partial)
+        _score_frozen(partial, metrics, splits, pools, log)
+        log.flush()
+        write_manifest(partial / METRICS, metrics)
+
+
+def _score_frozen(
+    policy: Path,
+    metrics: dict[str, Any],
+    splits: Sequence[Split],
+    pools: Mapping[str, Path],
+    log: PolicyLog,
+) -> None:
     for split in (split for split in splits if split.held_out):
         scores = metrics["held_out"].setdefault(split.name, {})
         recording = Recording(pools[split.name])
-        for name, selector in {"policy": str(partial), "random": "random"}.items():
+        for name, selector in {"policy": str(policy), "random": "random"}.items():
             if name == "policy" or name not in scores:
                 frozen = {"selection": {"selector": selector, "rewarded_share": 0}}
                 job = replace(split.job, config=split.job.config.changed(frozen))
                 point = run_trial(recording, job, split.corpus.judges)[-1]
                 scores[name] = {"score": point[recording.task.main_metric], **point}
         log.add({f"held_out/{split.name}/{name}": one["score"] for name, one in scores.items()})
-    log.flush()
-    write_manifest(partial / METRICS, metrics)
-    partial.rename(folder / f"round-{metrics['rounds']:07d}")

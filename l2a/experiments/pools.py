@@ -1,11 +1,10 @@
 """Recording a pool: the teacher and the generators do their work once, for any number of runs."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count, takewhile
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
 from l2a.config import Config
 from l2a.data.corpus import Corpus, split_corpus
@@ -15,13 +14,14 @@ from l2a.environment.long_texts import sized_for
 from l2a.environment.pool import Pool
 from l2a.environment.recording import MANIFEST, TEACHER, texts_of, write_recording
 from l2a.errors import L2AError
-from l2a.experiments.caching import behind, digest, resumable, rows_digest
+from l2a.files import atomic
 from l2a.fitting import read_fitted
-from l2a.generators.catalogue import SECTIONS, models_of
+from l2a.generators.catalogue import SECTIONS
 from l2a.models.storage import save_network
 from l2a.options import Job, Options, StrPath, make_job
 from l2a.progress import Stopwatch, bar, say, shown
-from l2a.settings import methods
+from l2a.reporting.digests import digest, generator_files, rows_digest, teacher_digest
+from l2a.reporting.run_folder import resumable
 
 _TEXTS_A_CALL = 1024
 
@@ -57,29 +57,14 @@ def cached_pool(jobs: Sequence[Job], corpus: Corpus, cache: Path) -> Path:
 
 def _digests(jobs: Sequence[Job], corpus: Corpus) -> tuple[str, str]:
     job, config = jobs[0], jobs[0].config
-    teacher = digest(
-        config.model_dump(include={"seed", "task", "device", "precision", "teacher"}),
-        config.data.max_length,
-        sized_for(corpus, config).teacher.batch_size,
-        behind(job, config.teacher.model),
-        rows_digest(corpus.labelled, [row for row in corpus.source if row.label]),
-        config.teacher.methods and _read_by_methods(job, corpus),
-    )
     pool = digest(
         config.model_dump(include={*SECTIONS, "language"}),
         config.student.inherit_labels,
         sorted({sized_for(corpus, one.config).generation.model_dump_json() for one in jobs}),
-        behind(job, *_generators(jobs), *models_of(_generators(jobs), config).values()),
-        behind(job, *filter(None, [config.synonym.dictionary])),
+        generator_files(job, _generators(jobs)),
         rows_digest(corpus.validation, corpus.judges, corpus.unlabeled, corpus.source),
     )
-    return teacher, pool
-
-
-def _read_by_methods(job: Job, corpus: Corpus) -> list[Any]:
-    settings = job.config.model_dump(include={*methods.SECTIONS, *SECTIONS, "generation"})
-    named = job.config.consistency.generator, job.config.consistency.weak_generator
-    return [settings, behind(job, *named), rows_digest(corpus.unlabeled, corpus.source)]
+    return teacher_digest(job, corpus), pool
 
 
 def _generators(jobs: Sequence[Job]) -> list[str]:
@@ -109,7 +94,9 @@ def _record(
                 advance(len(materials.teacher.label(texts[start : start + _TEXTS_A_CALL]).logits))
         labelling = stopwatch.seconds["labelling"] / sum(map(len, texts))
         seconds = {"a_character": labelling, "a_candidate": making}
-        write_recording(folder, materials, config, {"seconds": seconds})
+        with atomic(folder) as partial:
+            partial.mkdir()
+            write_recording(partial, materials, config, {"seconds": seconds})
 
 
 def _generate(configs: Sequence[Config], materials: Materials) -> dict[str, float]:
@@ -129,6 +116,5 @@ def _generate(configs: Sequence[Config], materials: Materials) -> dict[str, floa
 def _save_teacher(materials: Materials, folder: Path) -> None:
     """Whole or not at all, as its presence says that it need not be trained again."""
     if not (folder / TEACHER).is_dir():
-        shutil.rmtree(partial := folder / f".{TEACHER}", ignore_errors=True)
-        save_network(materials.teacher.network, materials.task, partial)
-        partial.rename(folder / TEACHER)
+        with atomic(folder / TEACHER) as partial:
+            save_network(materials.teacher.network, materials.task, partial)

@@ -11,9 +11,10 @@ from l2a.data.records import Row
 from l2a.environment.assembly import Assembly
 from l2a.environment.recording import Recording
 from l2a.environment.rounds import Outcome
-from l2a.experiments.caching import digest, rows_digest, selection_files
+from l2a.files import write_text
 from l2a.options import Job
-from l2a.progress import bar
+from l2a.progress import bar, say
+from l2a.reporting.digests import digest, rows_digest, selection_files
 from l2a.selection.learning import SHIPPED
 from l2a.selection.policy import WEIGHTS
 from l2a.selection.protocol import create_selector
@@ -29,19 +30,24 @@ def cached_trials(
     """The curve of each job. All processes share those that the cache lacks."""
     common = recording.folder.name, rows_digest(rows), points
     files = [cache / f"{digest(common, _described(job))}.json" for job in jobs]
-    lacking = [
-        pair for pair in dict(zip(files, jobs, strict=True)).items() if not pair[0].is_file()
-    ]
+    lacking = [pair for pair in dict(zip(files, jobs, strict=True)).items() if not _curve(pair[0])]
     run = Shared(partial(run_trial, recording, rows=rows, points=points))
     cache.mkdir(exist_ok=True)
     with bar("Training students", len(lacking)) as advance:
         for start in range(0, len(lacking), processes()):
             wave = dict(lacking[start : start + processes()])
             for file, curve in zip(wave, run.map(list(wave.values())), strict=True):
-                (unfinished := file.with_suffix(".partial")).write_text(json.dumps(curve))
-                unfinished.replace(file)
+                write_text(file, json.dumps(curve))
             advance(len(wave))
-    return [json.loads(file.read_text()) for file in files]
+    return [_curve(file) for file in files]
+
+
+def _curve(file: Path) -> list[Point]:
+    try:
+        return list(json.loads(file.read_bytes())) if file.is_file() else []
+    except (ValueError, TypeError):
+        say(f"{file} is damaged, so that student is trained again.")
+        return []
 
 
 def _described(job: Job) -> list[Any]:

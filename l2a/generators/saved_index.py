@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from l2a import progress
-from l2a.errors import L2AError, needs_extra
+from l2a.errors import L2AError
+from l2a.files import atomic, needs_extra
 
 with needs_extra("faiss", "retrieval.index"):
     import faiss
@@ -65,14 +65,11 @@ class SavedIndex:
             self._index = faiss.index_factory(width, f"IDMap,{kind}", faiss.METRIC_INNER_PRODUCT)
             self._index.train(vectors)
         self._index.add_with_ids(vectors, ids)
-        partial = self._path.with_suffix(f".{os.getpid()}.partial")
         try:
-            faiss.write_index(self._index, str(partial))
-            partial.replace(self._path)
+            with atomic(self._path) as partial:
+                faiss.write_index(self._index, str(partial))
         except RuntimeError as error:
             raise L2AError(f"Cannot write {self._path}: {error}") from None
-        finally:
-            partial.unlink(missing_ok=True)
 
     def _read(self) -> Any:
         try:

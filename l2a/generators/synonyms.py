@@ -4,11 +4,12 @@ import csv
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from l2a.config import Config
+from l2a.data.formats.text import TextFile
 from l2a.data.records import Row
-from l2a.data.tables import read_lines
 from l2a.errors import L2AError, needs_extra
 from l2a.generators import spans
 from l2a.generators.rules import Draft
@@ -65,7 +66,7 @@ class Dictionary(Synonyms):
 
     def __init__(self, file: str) -> None:
         others: dict[str, dict[str, None]] = defaultdict(dict)
-        for number, line in enumerate(read_lines(file), start=1):
+        for number, line in enumerate(TextFile(Path(file).expanduser()), start=1):
             try:
                 cells = next(csv.reader([line.translate(_SEPARATORS)], skipinitialspace=True), [])
             except csv.Error as error:

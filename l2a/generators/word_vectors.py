@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from l2a.config import Config
+from l2a.data.formats.text import TextFile
 from l2a.data.records import Row
-from l2a.data.tables import read_lines
 from l2a.errors import L2AError
 from l2a.generators import spans
 from l2a.generators.synonyms import STOP_WORDS, Synonyms
@@ -106,7 +106,7 @@ def _fits(word: str, other: str) -> bool:
 def _read_vectors(file: str) -> tuple[list[str], Tensor]:
     vectors: dict[str, Tensor] = {}
     try:
-        for line in islice(read_lines(file), _MOST_IN_A_FILE):
+        for line in islice(TextFile(Path(file).expanduser()), _MOST_IN_A_FILE):
             word, *numbers = line.strip().split(" ")
             if word.isalpha() and numbers and word.lower() not in vectors:
                 vectors[word.lower()] = torch.tensor(list(map(float, numbers)))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from l2a.errors import L2AError, listing
+from l2a.files import write_text
 
 FORMAT_VERSION = 1
 
@@ -13,7 +14,7 @@ FORMAT_VERSION = 1
 def write_manifest(path: Path, content: Mapping[str, Any]) -> None:
     """Write a JSON file that carries the format version."""
     manifest = {"format_version": FORMAT_VERSION, **content}
-    path.write_text(json.dumps(manifest, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+    write_text(path, json.dumps(manifest, indent=2, ensure_ascii=False) + "\n")
 
 
 def read_manifest(path: Path, *required: str) -> dict[str, Any]:

@@ -97,10 +97,14 @@ class Network(nn.Module, ABC):
         inputs = [tuple(sides(text)) for text in texts] if _are_pairs(texts) else list(texts)
         return self.tokenizer(inputs, return_attention_mask=False, **options)
 
-    def count_cut(self, texts: Sequence[str]) -> int:
-        """How many of the texts training does not read to their end."""
-        encoded = self.tokenize(texts, max_length=self.max_length + 1)
-        return sum(len(ids) > self.max_length for ids in encoded["input_ids"])
+    def count_cut(self, texts: Sequence[str], window: int) -> int:
+        """How many of the texts it does not read to their end in a window of this size."""
+        encoded = self.tokenize(texts, max_length=window + 1)
+        return sum(len(ids) > window for ids in encoded["input_ids"])
+
+    def divide_logits(self, temperature: float) -> None:
+        for parameter in self.head.parameters():
+            parameter.data /= temperature
 
     def expose_attention(self) -> None:
         """Switch to the attention that returns its maps."""
@@ -164,10 +168,10 @@ class Network(nn.Module, ABC):
         """Logits and embeddings for any number of texts, with no gradients."""
         return _in_parts(partial(self, **options), texts)
 
-    def labels(self, texts: Sequence[str], task: Answers, *, exact: bool = False) -> list[str]:
-        """What it predicts for any number of texts. `exact` is as its saved form does it."""
-        run = self.final_logits if exact else lambda part: self.infer(part).logits
-        return [label for part in chunks(texts, len) for label in task.decode(run(part))]
+    def labels(self, texts: Sequence[str], task: Answers) -> list[str]:
+        """What it predicts for any number of texts."""
+        parts = (task.decode(self.infer(part).logits) for part in chunks(texts, len))
+        return [label for part in parts for label in part]
 
     def final_logits(self, texts: Sequence[str]) -> Tensor:
         """Logits as a saved model gives them: in float32, from as much text as the model reads."""

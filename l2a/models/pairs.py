@@ -29,8 +29,8 @@ class PairNetwork(Network):
     def width(self) -> int:
         return int(2 * self.model.config.hidden_size)
 
-    def count_cut(self, texts: Sequence[str]) -> int:
-        return super().count_cut([max(sides(text), key=len) for text in texts])
+    def count_cut(self, texts: Sequence[str], window: int) -> int:
+        return super().count_cut([max(sides(text), key=len) for text in texts], window)
 
     def plan(self, texts: Sequence[str], max_length: int | None = None) -> Plan:
         return super().plan([side for text in texts for side in sides(text)], max_length)

@@ -10,17 +10,23 @@ import numpy as np
 
 from l2a.data.cells import listed, single
 from l2a.data.columns import Columns, columns_like, match_column, with_label
+from l2a.data.opening import scan_table
 from l2a.data.reading import stream_scored
 from l2a.data.records import Record, paired
 from l2a.data.rows import to_row, to_rows
-from l2a.data.tables import Data, Scan, scan_table
+from l2a.data.tables import Data, Scan
 from l2a.data.writers import beside
 from l2a.errors import L2AError
+from l2a.files import write_text
+from l2a.models.card import CARD, model_card
 from l2a.models.grouping import chunks
 from l2a.models.manifest import write_manifest
+from l2a.progress import say
 from l2a.tasks.answers import Answers, Logits
 
 MANIFEST = "l2a.json"
+# Texts of so few bytes fit any usual window, and are not tokenised twice to find that out.
+_SURELY_READ = 256
 #: Texts, or for a model of pairs, pairs of texts.
 Texts = Iterable[str] | Iterable[tuple[str, str]]
 
@@ -33,6 +39,8 @@ class Predictor(ABC):
 
     def __init__(self, task: Answers, columns: Columns) -> None:
         self.task, self.columns = task, replace(columns, form=task.form)
+        #: What the model card says about how it was made.
+        self.training: dict[str, Any] = {}
 
     @property
     def labels(self) -> list[str]:
@@ -65,18 +73,20 @@ class Predictor(ABC):
         With a threshold, those are the rows that it answers, and `coverage` is their share.
         """
         check_threshold(threshold or 0)
-        table, task = scan_table(data), self.task
+        table, task = scan_table(data, split="test"), self.task
         label_column = label_column or match_column(table, self.columns.label)
         columns = with_label(
             table, self._columns(table, text_column, pair_column), label_column, True
         )
-        predicted, labels, offered = list[str](), list[str](), 0
+        predicted, labels, offered, cut = list[str](), list[str](), 0, 0
         for rows in chunks(stream_scored(table, columns, task.names), lambda row: len(row.text)):
-            logits = self.logits([row.text for row in rows])
+            logits = self.logits(texts := [row.text for row in rows])
+            cut += self._cut_among(texts)
             answers = task.verdicts(logits, threshold) if threshold else task.decode(logits)
             predicted += filter(None, answers)
             labels += (str(row.label) for row, answer in zip(rows, answers, strict=True) if answer)
             offered += len(rows)
+        _say_cut(cut)
         scores = (task.metrics(predicted, labels) if labels else {}) | {"rows": len(labels)}
         return scores if threshold is None else scores | {"coverage": len(labels) / offered}
 
@@ -94,7 +104,11 @@ class Predictor(ABC):
         A record with no text has None for those. The whole table is checked before any is given.
         """
         columns = self._columns(table, text_column, pair_column)
-        sum(1 for _ in to_rows(table, columns))
+        parts = chunks((row.text for row in to_rows(table, columns)), len)
+        cut = sum(map(self._cut_among, parts))
+        for notice in table.notices:
+            say(notice)
+        _say_cut(cut)
         new = list(self.task.columns)
         new += [f"probability_{label}" for label in self.labels] if probabilities else []
         names = beside(new, table.columns)
@@ -110,14 +124,23 @@ class Predictor(ABC):
         return [*new, *names.values()], records()
 
     def describe_in(self, folder: Path, **details: Any) -> None:
-        """Write the manifest that `l2a.load` looks for."""
-        write_manifest(
-            folder / MANIFEST, {"task": self.task.name, **self.columns.stored(), **details}
-        )
+        """Write the model card, and the manifest that `l2a.load` looks for."""
+        card = model_card(self.task, self.training, exported="export" in details)
+        write_text(folder / CARD, card)
+        described = {"task": self.task.name, **self.columns.stored(), **details}
+        write_manifest(folder / MANIFEST, described | {"training": self.training})
 
     @abstractmethod
     def logits(self, texts: list[str]) -> Logits:
         """A row for each text, of which there is at least one."""
+
+    @abstractmethod
+    def count_cut(self, texts: list[str]) -> int:
+        """How many of the texts are longer than the model reads."""
+
+    def _cut_among(self, texts: list[str]) -> int:
+        long = [text for text in texts if len(text.encode()) > _SURELY_READ]
+        return self.count_cut(long) if long else 0
 
     def _fields(self, texts: list[str], threshold: float, each: bool) -> Iterator[list[Any]]:
         fields = self.task.fields(texts, logits := self.logits(texts), threshold)
@@ -144,6 +167,11 @@ class Predictor(ABC):
             raise L2AError(f"Expected {kind} at position {index}, found {item!r:.60}.")
         texts = [single(part, "", None) for part in parts]
         return paired(*texts) if self.columns.pair else texts[0]
+
+
+def _say_cut(count: int) -> None:
+    if count:
+        say(f"Texts that are longer than the model reads, and were cut: {count}.")
 
 
 def check_threshold(threshold: float) -> None:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from l2a.data.columns import Columns
+from l2a.files import atomic
 from l2a.models.device import Device, find_device
 from l2a.models.network import Network
 from l2a.models.predictor import Predictor, check_new_folder
@@ -23,11 +24,15 @@ class Student(Predictor):
     def logits(self, texts: list[str]) -> Logits:
         return self.network.final_logits(texts).cpu().numpy()
 
+    def count_cut(self, texts: list[str]) -> int:
+        return self.network.count_cut(texts, self.network.window)
+
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write a new folder that `l2a.load` reads, and for single texts `transformers` too."""
         check_new_folder(path := Path(folder).expanduser())
-        save_network(self.network, self.task, path)
-        self.describe_in(path)
+        with atomic(path) as partial:
+            save_network(self.network, self.task, partial)
+            self.describe_in(partial)
 
 
 def load_saved(folder: Path, kind: str, columns: Columns, device: str) -> Student:

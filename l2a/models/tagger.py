@@ -31,7 +31,7 @@ class Tagger(StockClassifier):
     def tokenize(self, texts: Sequence[str], **options: Any) -> Any:
         return super().tokenize([spaced(text) for text in texts], **options)
 
-    def count_cut(self, texts: Sequence[str]) -> int:
+    def count_cut(self, texts: Sequence[str], window: int) -> int:
         return 0
 
     def plan(self, texts: Sequence[str], max_length: int | None = None) -> Plan:

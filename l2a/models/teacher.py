@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -47,6 +48,18 @@ class Teacher:
         self._fill(texts)
         logits, embeddings = zip(*(self._cache[text] for text in texts), strict=True)
         return Outputs(ragged.stack(logits), torch.stack(embeddings))
+
+    def state_dict(self) -> dict[str, Any]:
+        """An output's last digits depend on its batch, so the cache cannot be made again."""
+        logits, embeddings = zip(*self._cache.values(), strict=True)
+        outputs = {"logits": logits, "embeddings": torch.stack(embeddings)}
+        return {"calls": self.calls, "texts": list(self._cache), **outputs}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        device, self.calls = self.network.device.torch, state["calls"]
+        logits = (one.to(device) for one in state["logits"])
+        pairs = zip(logits, state["embeddings"].to(device), strict=True)
+        self._cache = dict(zip(state["texts"], pairs, strict=True))
 
     def _fill(self, texts: Sequence[str]) -> None:
         for new in chunks([text for text in dict.fromkeys(texts) if text not in self._cache], len):

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from l2a.data.writers import write_records
+from l2a.files import atomic
 from l2a.models.manifest import write_manifest
 
 COSTS = {"steps": "student steps", "teacher_calls": "teacher calls", "seconds": "seconds"}
@@ -69,5 +70,6 @@ class Comparison:
 
     def save(self, folder: Path) -> None:
         write_records(self.table, folder / "table.csv")
-        self.plot().savefig(folder / "plot.png", dpi=120)
+        with atomic(folder / "plot.png") as partial:
+            self.plot().savefig(partial, format="png", dpi=120)
         write_manifest(folder / "results.json", {"table": self.table, **vars(self)})

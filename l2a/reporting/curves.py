@@ -1,47 +1,65 @@
 """TensorBoard curves and examples."""
 
+import os
 import textwrap
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from torch.utils.tensorboard import SummaryWriter
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.summary.writer.record_writer import RecordWriter
+from torch.utils.tensorboard import summary
 
 from l2a.data.records import sides
-from l2a.environment.episode import Episode
 from l2a.environment.rounds import Outcome
+from l2a.files import writing
 
-_ROUNDS_BETWEEN_CHECKS = 4
 _EXAMPLES = 6
 
 
 class Curves:
+    """`SummaryWriter` writes from a thread, where a full disk ends in a traceback or a hang."""
+
     def __init__(self, folder: Path) -> None:
-        self._writer = SummaryWriter(str(folder))
+        self._path = folder / f"events.out.tfevents.{time.time():.0f}.{os.getpid()}"
+        with writing(self._path):
+            folder.mkdir(parents=True, exist_ok=True)
+            self._writer = RecordWriter(self._path.open("ab"))
+        self._write([{"file_version": "brain.Event:2"}])
 
     def add_losses(self, model: str, losses: Sequence[Mapping[str, float]], start: int = 0) -> None:
         for step, terms in enumerate(losses, start + 1):
             self.add_scalars({f"{model}_loss/{name}": v for name, v in terms.items()}, step)
 
     def add_scalars(self, scalars: Mapping[str, float], step: int) -> None:
-        for tag, value in scalars.items():
-            self._writer.add_scalar(tag, value, step)
+        self._write({"step": step, "summary": summary.scalar(*pair)} for pair in scalars.items())
 
-    def add_round(self, outcome: Outcome, episode: Episode) -> None:
+    def add_round(self, outcome: Outcome, validation: Mapping[str, float]) -> None:
         self.add_losses("student", outcome.losses, outcome.step - len(outcome.losses))
         scalars = {"selector/keep_rate": outcome.kept.mean()}
-        check = outcome.round % _ROUNDS_BETWEEN_CHECKS == 0
-        if outcome.rewards is not None:
-            scalars["selector/reward"] = outcome.paid.mean()
-            # The curve ends with the rewards, since the validation rows then train the student.
-            if check or not episode.rewarded:
-                scalars |= {f"validation/{k}": v for k, v in episode.validation_scores().items()}
+        scalars |= {} if outcome.rewards is None else {"selector/reward": outcome.paid.mean()}
+        scalars |= {f"validation/{name}": score for name, score in validation.items()}
         self.add_scalars(scalars, outcome.step)
-        for tag, mask in (("kept", outcome.kept), ("dropped", ~outcome.kept)) if check else ():
-            self._writer.add_text(f"examples/{tag}", _examples(outcome, mask), outcome.step)
+
+    def add_examples(self, outcome: Outcome) -> None:
+        self._write(
+            {"step": outcome.step, "summary": summary.text(tag, _examples(outcome, mask))}
+            for tag, mask in (("examples/kept", outcome.kept), ("examples/dropped", ~outcome.kept))
+        )
 
     def close(self) -> None:
-        self._writer.close()
+        # Every write was flushed, so this can only fail as one of those already has.
+        with suppress(OSError):
+            self._writer.close()
+
+    def _write(self, events: Iterable[dict[str, Any]]) -> None:
+        with writing(self._path):
+            for fields in events:
+                self._writer.write(Event(wall_time=time.time(), **fields).SerializeToString())
+            self._writer.flush()
 
 
 def _examples(outcome: Outcome, mask: np.ndarray) -> str:

@@ -1,51 +1,45 @@
-"""Collecting what happens in a run, and writing its folder if it has one."""
+"""Collecting what happens in a run, for its curves, samples and report."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from importlib.metadata import version
-from pathlib import Path
+from contextlib import contextmanager
 from typing import Any
 
-import pyarrow.parquet
-import yaml
-from pydantic import BaseModel
-
 from l2a import progress
-from l2a.config import Config
 from l2a.environment.episode import Episode
 from l2a.environment.rounds import Outcome
-from l2a.models.manifest import write_manifest
-from l2a.models.storage import save_network
-from l2a.models.student import Student
-from l2a.reporting import run_folder
 from l2a.reporting.curves import Curves
-from l2a.reporting.samples import samples_table
-from l2a.selection.protocol import CheckedSelector
 
-_LIBRARIES = ("l2a", "torch", "transformers", "gymnasium", "stable-baselines3", "scikit-learn")
+_ROUNDS_BETWEEN_CHECKS = 4
 
 
 class Recorder:
-    """Keeps the outcomes of the rounds, and passes them on to the curves."""
+    """Keeps the losses and the outcomes of the rounds, and passes them on to the curves."""
 
-    def __init__(self, folder: Path | None = None, curves: Curves | None = None) -> None:
-        self.folder, self._curves = folder, curves
+    def __init__(self, curves: Curves | None = None) -> None:
+        self._curves = curves
+        #: Each step's losses, for the teacher and the baseline.
+        self.losses: dict[str, Sequence[Mapping[str, float]]] = {}
         self.outcomes: list[Outcome] = []
+        #: The student's validation scores, by step.
+        self.validation: dict[int, dict[str, float]] = {}
 
     def add_losses(self, model: str, losses: Sequence[Mapping[str, float]]) -> None:
+        self.losses[model] = losses
         if self._curves:
             self._curves.add_losses(model, losses)
 
     @contextmanager
-    def following(self, episode: Episode, description: str, steps: int) -> Iterator[None]:
-        """Record the episode's rounds under a progress bar."""
-        with progress.bar(description, steps) as advance:
+    def following(self, episode: Episode, description: str) -> Iterator[None]:
+        """Record the episode's remaining rounds under a progress bar."""
+        with progress.bar(description, episode.steps_left) as advance:
 
             def record(outcome: Outcome) -> None:
-                self.outcomes.append(outcome)
+                # The curve ends with the rewards, since the validation rows then train the student.
+                due = outcome.round % _ROUNDS_BETWEEN_CHECKS == 0 or not episode.rewarded
+                if self._curves and due and outcome.rewards is not None:
+                    self.validation[outcome.step] = episode.validation_scores()
+                self._add(outcome)
                 advance(len(outcome.losses))
-                if self._curves:
-                    self._curves.add_round(outcome, episode)
 
             episode.listeners.append(record)
             yield
@@ -55,36 +49,17 @@ class Recorder:
         kept = sum(int(outcome.kept.sum()) for outcome in self.outcomes)
         return {"kept": kept, "dropped": sum(len(o.kept) for o in self.outcomes) - kept}
 
-    def save_models(self, student: Student, episode: Episode, selector: CheckedSelector) -> None:
-        if self.folder:
-            student.save(self.folder / "student")
-            save_network(episode.teacher.network, episode.task, self.folder / "teacher")
-            selector.save(self.folder / "selector")
-            pyarrow.parquet.write_table(
-                samples_table(self.outcomes, episode.task.paired), self.folder / "samples.parquet"
-            )
+    def state_dict(self) -> dict[str, Any]:
+        return {"outcomes": self.outcomes, "validation": self.validation}
 
-    def save_metrics(self, metrics: Mapping[str, Any]) -> None:
-        """Write the file that marks the run as finished."""
-        if self.folder:
-            write_manifest(self.folder / run_folder.METRICS, metrics)
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.validation = state["validation"]
+        for outcome in state["outcomes"][len(self.outcomes) :]:
+            self._add(outcome)
 
-
-@contextmanager
-def recording(folder: Path | None, config: Config) -> Iterator[Recorder]:
-    """A recorder that holds `folder`, or writes nothing if there is none."""
-    if folder is None:
-        yield Recorder()
-        return
-    with run_folder.claimed(folder), closing(Curves(folder / "tensorboard")) as curves:
-        write_config(config, folder)
-        yield Recorder(folder, curves)
-
-
-def write_config(config: BaseModel, folder: Path) -> None:
-    settings = yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
-    (folder / "config.yaml").write_text(settings, encoding="utf-8")
-
-
-def library_versions() -> dict[str, str]:
-    return {name: version(name) for name in _LIBRARIES}
+    def _add(self, outcome: Outcome) -> None:
+        self.outcomes.append(outcome)
+        if self._curves:
+            self._curves.add_round(outcome, self.validation.get(outcome.step, {}))
+            if outcome.round % _ROUNDS_BETWEEN_CHECKS == 0:
+                self._curves.add_examples(outcome)

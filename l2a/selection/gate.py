@@ -58,6 +58,14 @@ class LearnedGate:
         observations = np.array([self._observed[outcome.candidates[i].text] for i in seen])
         return observations.reshape(-1, len(self.regression.features)), worth[seen]
 
+    def state(self) -> tuple[Any, ...]:
+        observations = np.array(list(self._observed.values()))
+        return self.regression.sums, list(self._observed), observations, sorted(self._admitted)
+
+    def restore(self, state: tuple[Any, ...]) -> None:
+        self.regression.sums, texts, observations, admitted = state
+        self._observed, self._admitted = dict(zip(texts, observations, strict=True)), set(admitted)
+
     def _admit(self, texts: list[str], count: int, chance: float) -> None:
         texts = shuffled(texts, self._episode.rng(f"gate {len(self._observed)}"))
         rewards = self.regression.predict(np.stack([self._observed[text] for text in texts]))

@@ -3,7 +3,7 @@
 import math
 from importlib.resources import files
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from l2a.config import Algorithm, Config
 from l2a.environment import features
@@ -66,6 +66,20 @@ class PPOSelector:
     def select(self, proposal: Proposal, episode: Episode) -> Mask:
         observations = features.observe(proposal.features, self.policy.features)
         return by_chance(self.policy.keep_probabilities(observations), proposal, episode)
+
+    def state(self, episode: Episode) -> dict[str, Any]:
+        gate = episode.stream.gate
+        return {
+            "weights": self.policy.network.state_dict(),
+            "gate": gate.state() if isinstance(gate, LearnedGate) else None,
+        }
+
+    def restore(self, state: dict[str, Any], episode: Episode) -> None:
+        if episode.step == 0:
+            self.prepare(episode)
+        self.policy.network.load_state_dict(state["weights"])
+        if isinstance(gate := episode.stream.gate, LearnedGate):
+            gate.restore(state["gate"])
 
     def save(self, folder: Path) -> None:
         self.policy.save(folder)

@@ -16,6 +16,7 @@ from torch.nn import functional
 
 from l2a.environment.gym_view import Observation, observation_space
 from l2a.errors import L2AError, listing
+from l2a.files import atomic
 from l2a.models.manifest import read_manifest, write_manifest
 from l2a.selection.regression import Regression
 
@@ -53,14 +54,14 @@ class Policy:
 
     def save(self, folder: str | Path) -> None:
         """Write a folder that `--selector` takes."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
         weights = {key: value.contiguous() for key, value in self.network.state_dict().items()}
         described = {"selector": "ppo", "features": self.features, "hidden": self.hidden}
         if self.gate:
             weights[_GATE] = torch.from_numpy(self.gate.weighing_at_most(_GATE_MEMORY))
             described["gate_features"] = self.gate.features
-        save_file(weights, Path(folder) / WEIGHTS)
-        write_manifest(Path(folder) / MANIFEST, described)
+        with atomic(Path(folder)) as partial:
+            write_manifest(partial / MANIFEST, described)
+            save_file(weights, partial / WEIGHTS)
 
     @classmethod
     def load(cls, folder: Path, available: Sequence[str]) -> Self:

@@ -7,6 +7,7 @@ it needs.
 """
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +42,7 @@ class CheckedSelector:
     """A named selector of any form, seeded and held to the contract."""
 
     def __init__(self, name: str, selector: Any) -> None:
-        self.name, self.selector = name, selector
+        self.name, self.selector, self.built_in = name, selector, name in BUILT_IN
         self._title = f"The selector {name!r}"
         self._select = getattr(selector, "select", selector)
         if not callable(self._select):
@@ -57,8 +58,16 @@ class CheckedSelector:
                 share = max(share, _REWARDED_SHARE)
         return int(min(math.ceil(share * config.student.steps), config.student.steps - 1))
 
-    def play(self, episode: Episode) -> None:
-        """Decide every remaining round of the episode."""
+    def state(self, episode: Episode) -> Any:
+        """What a built-in selector has learnt, once the rewards have stopped."""
+        return self.selector.state(episode) if hasattr(self.selector, "state") else None
+
+    def restore(self, state: Any, episode: Episode) -> None:
+        if state is not None:
+            self.selector.restore(state, episode)
+
+    def play(self, episode: Episode, after_round: Callable[[], None] = lambda: None) -> None:
+        """Decide every remaining round. `after_round` follows those that `learn` does not play."""
         with seeded(episode.rng("selector")):
             if episode.step == 0 and hasattr(self.selector, "prepare"):
                 with plugins.blamed(self._title):
@@ -68,6 +77,7 @@ class CheckedSelector:
                     self.selector.learn(episode)
             while not episode.done:
                 episode.apply(self.select(episode.propose(), episode))
+                after_round()
 
     def select(self, proposal: Proposal, episode: Episode) -> Values:
         """A number above 0 for each candidate to keep."""
@@ -75,7 +85,6 @@ class CheckedSelector:
             return proposal.one_each(self._select(proposal, episode), self._title)
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(exist_ok=True)
         write_manifest(folder / MANIFEST, {"selector": self.name})
         if hasattr(self.selector, "save"):
             with plugins.blamed(self._title):

@@ -78,6 +78,12 @@ class KeepPredicted:
             self._regression.add(observations, episode.worth())
         return kept
 
+    def state(self, episode: Episode) -> Values:
+        return self._regression.sums
+
+    def restore(self, state: Values, episode: Episode) -> None:
+        self._regression.sums = state
+
 
 class KeepRewarded:
     """A reference: keeps by the reward itself while there is one, and at random after that."""

@@ -2,7 +2,6 @@
 
 import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +11,7 @@ from torch import Tensor
 
 from l2a.data.records import paired
 from l2a.errors import L2AError, needs_extra
+from l2a.files import atomic
 from l2a.models import ragged
 from l2a.models.predictor import Predictor, check_new_folder
 from l2a.models.student import Student
@@ -45,23 +45,14 @@ def export(
         raise L2AError(f"{student} is an export already. Give the run that it came from.")
     own = [] if source is student else _own_texts(Path(str(student)))
     precision = "int8" if int8 else "float32"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        TemporaryDirectory(prefix=".", dir=folder.parent) as scratch,
-        shown(progress),
-        bar("Exporting"),
-    ):
-        (partial := Path(scratch, "export")).mkdir()
+    with atomic(folder) as partial, shown(progress), bar("Exporting"):
+        partial.mkdir()
         graph.write_tokenizer(source.network, partial / exported.TOKENIZER)
         graph.write_model(source, partial / exported.MODEL, int8=int8)
         source.describe_in(
             partial, labels=source.labels, export=precision, reads=source.network.reads
         )
-        found = _check(source, load(partial), own, precision)
-        if folder.exists():
-            folder.rmdir()
-        partial.rename(folder)
-    return found
+        return _check(source, load(partial), own, precision)
 
 
 def _check(student: Student, copy: Predictor, own: list[str], precision: str) -> dict[str, float]:

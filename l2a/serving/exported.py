@@ -56,6 +56,13 @@ class ExportedStudent(Predictor):
     def logits(self, texts: list[str]) -> Logits:
         return self._read(texts)
 
+    def count_cut(self, texts: list[str]) -> int:
+        if self._read == self._apart:
+            inputs: list[Any] = [max(sides(text), key=len) for text in texts]
+        else:
+            inputs = [tuple(sides(text)) for text in texts] if self.columns.pair else texts
+        return sum(bool(one.overflowing) for one in self._tokenizer.encode_batch_fast(inputs))
+
     def run(self, sequences: Sequences, segments: Sequences = (), sides: int = 0) -> Logits:
         """One call to the model, on token ids. With `sides`, so many in a row make one input."""
         lengths = np.array([len(sequence) for sequence in sequences])

@@ -20,7 +20,13 @@ def load(path: str | os.PathLike[str], device: str = "auto") -> Predictor:
     manifest = read_manifest(folder / MANIFEST, "task", "text_columns", "label_column")
     kind = stored_task(manifest["task"], folder)
     columns = Columns.from_stored(manifest, form_of(kind))
-    if "export" not in manifest:
+    model = _open(folder, kind, columns, device, exported="export" in manifest)
+    model.training = manifest.get("training", {})
+    return model
+
+
+def _open(folder: Path, kind: str, columns: Columns, device: str, *, exported: bool) -> Predictor:
+    if not exported:
         from l2a.models.student import load_saved
 
         return load_saved(folder, kind, columns, device)

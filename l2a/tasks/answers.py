@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from l2a.data.labels import LabelForm
 from l2a.errors import L2AError
-from l2a.tasks.overlap import Found
+from l2a.tasks.overlap import Confusions, Found, confusions
 
 #: A row for each text. A tagger's have a row for each word in that, and zeros after the last.
 Logits = NDArray[np.float32]
@@ -77,6 +77,9 @@ class Answers(ABC):
     def found(self, labels: Sequence[str]) -> Found:
         """The things that each label names."""
         return [{(label,)} for label in labels]
+
+    def confusions(self, predicted: Sequence[str], labels: Sequence[str]) -> Confusions:
+        return confusions(self.found(predicted), self.found(labels))
 
     def alike(self, logits: Logits, reference: Logits) -> NDArray[Any]:
         """For each text, the share of two models' labels or entities that both give."""

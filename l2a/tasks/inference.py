@@ -8,10 +8,10 @@ from typing import Any
 
 from l2a.config import Config
 from l2a.data.cells import is_missing, listed
-from l2a.data.columns import FURTHER_LABEL_NAMES, Columns, find_columns
+from l2a.data.columns import Columns, find_columns
+from l2a.data.formats.line_formats import TAG
 from l2a.data.labels import CLASSES
-from l2a.data.line_formats import TAG
-from l2a.data.records import TOKEN_NAMES, folded
+from l2a.data.records import FURTHER_LABEL_NAMES, TOKEN_NAMES, folded
 from l2a.data.tables import Table
 from l2a.errors import L2AError, listing
 from l2a.tasks import form_of

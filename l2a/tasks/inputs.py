@@ -7,10 +7,11 @@ from l2a.config import Config
 from l2a.data.columns import Columns, columns_like, match_column, with_label
 from l2a.data.corpus import Corpus
 from l2a.data.labels import CLASSES
+from l2a.data.opening import read_table, scan_table
 from l2a.data.reading import Reading, read_rows
 from l2a.data.records import Origin, Row, folded
 from l2a.data.splits import text_keys
-from l2a.data.tables import Data, Table, read_table, scan_table
+from l2a.data.tables import Data, Table
 from l2a.errors import L2AError
 from l2a.tasks.inference import find_layout
 
@@ -60,7 +61,7 @@ def read_further(
 ) -> Reading:
     """Read an input besides the training data, whose columns and labels are tried first."""
     scored = origin in ("validation", "test")
-    table = scan_table(data, f"the {origin} data")
+    table = (read_table if scored else scan_table)(data, f"the {origin} data", origin)
     columns = columns_like(table, like)
     # With no names to match, a source's labels cannot be shown to mean the same.
     if scored or (origin == "source" and (names or like.form is CLASSES)):

@@ -98,8 +98,17 @@ class Task(Answers):
 
     def interval(self, predicted: Sequence[str], labels: Sequence[str]) -> list[float]:
         """The main metric's 95% interval."""
-        scores = self._resampled(predicted, labels)
-        return [float(edge) for edge in np.quantile(scores, [CLEAR / 2, 1 - CLEAR / 2])]
+        return _middle(self._resampled(predicted, labels))
+
+    def lead_interval(
+        self, predicted: Sequence[str], other: Sequence[str], labels: Sequence[str]
+    ) -> list[float]:
+        """The same for the lead of the first predictions over the others, on the same rows."""
+        return _middle(self._resampled(predicted, labels) - self._resampled(other, labels))
+
+    def temperature(self, logits: Tensor, labels: Sequence[str]) -> float | None:
+        """What to divide the logits by for true probabilities, if these unseen rows can tell."""
+        return None
 
     def beats(self, predicted: Sequence[str], other: Sequence[str], labels: Sequence[str]) -> bool:
         """Whether the first predictions are clearly the better ones."""
@@ -114,6 +123,10 @@ class Task(Answers):
         """A bootstrap that draws the same rows each time, so that two models' scores pair up."""
         score, rng, count = self.scorer(predicted, labels), np.random.default_rng(0), len(labels)
         return np.array([score(rng.integers(count, size=count)) for _ in range(_RESAMPLES)])
+
+
+def _middle(scores: Any) -> list[float]:
+    return [float(edge) for edge in np.quantile(scores, [CLEAR / 2, 1 - CLEAR / 2])]
 
 
 def softened_kl(logits: Tensor, teacher: Tensor, temperature: float) -> Tensor:

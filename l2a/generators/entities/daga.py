@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from l2a.config import Config
-from l2a.data.line_formats import TAG
+from l2a.data.formats.line_formats import TAG
 from l2a.data.records import Row
 from l2a.generators.entities.editing import as_variant, scripts_of, tagged_examples
 from l2a.generators.lm import LanguageModelGenerator

@@ -1,9 +1,11 @@
 """Learning one label for each text."""
 
+import math
 from collections.abc import Sequence
 
 import torch
-from scipy.stats import binomtest
+from scipy.optimize import minimize_scalar
+from scipy.stats import binomtest, norm
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor, nn
 from torch.nn import functional
@@ -15,6 +17,7 @@ from l2a.tasks.task import CLEAR, Task, backing, margin, softened_kl
 _COSINE_SCALE = 10.0
 # For single texts, and for pairs.
 _INVERSE_REGULARISATION = (30.0, 10.0)
+_LEAST_TO_CALIBRATE, _TEMPERATURE_SPREAD = 20, 0.5
 
 
 class Classification(ClassAnswers, Task):
@@ -46,9 +49,30 @@ class Classification(ClassAnswers, Task):
         right = sum(a == b for a, b in zip(predicted, labels, strict=True))
         return list(map(float, binomtest(right, len(labels)).proportion_ci(method="wilson")))
 
+    def lead_interval(
+        self, predicted: Sequence[str], other: Sequence[str], labels: Sequence[str]
+    ) -> list[float]:
+        """Agresti and Min's, which unlike a bootstrap stays wide where few rows differ."""
+        won, count = _wins(predicted, other, labels), len(labels) + 2
+        lead = 2 * sum(won) - len(won)
+        half = norm.isf(CLEAR / 2) * (len(won) + 1 - lead**2 / count) ** 0.5
+        return [max(-1.0, float(lead - half) / count), min(1.0, float(lead + half) / count)]
+
+    def temperature(self, logits: Tensor, labels: Sequence[str]) -> float | None:
+        if len(labels) < _LEAST_TO_CALIBRATE:
+            return None
+        targets = self.targets(labels).double()
+        values = logits.cpu().double()
+
+        def cost(log: float) -> float:
+            # Without the prior, a few rows that are all right would call for certainty.
+            loss = self.label_loss(values / math.exp(log), targets).sum()
+            return float(loss) + (log / _TEMPERATURE_SPREAD) ** 2 / 2
+
+        return round(math.exp(minimize_scalar(cost, bounds=(-3, 3)).x), 3)
+
     def beats(self, predicted: Sequence[str], other: Sequence[str], labels: Sequence[str]) -> bool:
-        rows = zip(predicted, other, labels, strict=True)
-        won = [a == label for a, b, label in rows if (a == label) != (b == label)]
+        won = _wins(predicted, other, labels)
         return bool(won and binomtest(sum(won), len(won), alternative="greater").pvalue < CLEAR)
 
     def start_head(self, head: nn.Linear, inputs: Tensor, targets: Tensor) -> None:
@@ -76,3 +100,9 @@ class Classification(ClassAnswers, Task):
         sizes = targets.sum(dim=0).log().cpu()
         bias -= evenness * (sizes - sizes.mean()) / (len(sizes) - 1)
         head.load_state_dict({"weight": weight, "bias": bias})
+
+
+def _wins(predicted: Sequence[str], other: Sequence[str], labels: Sequence[str]) -> list[bool]:
+    """For each row that only one of two models gets right, whether that is the first."""
+    rows = zip(predicted, other, labels, strict=True)
+    return [a == label for a, b, label in rows if (a == label) != (b == label)]

@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import Any
 
 from l2a.data.cells import listed
+from l2a.data.formats.line_formats import check_tag
 from l2a.data.labels import LabelForm, name_in
-from l2a.data.line_formats import check_tag
 from l2a.data.records import TOKEN_NAMES, Record, Row, folded
 from l2a.data.words import Bounds, word_bounds
 from l2a.errors import L2AError
@@ -80,6 +80,10 @@ class Tags(LabelForm):
 
     def value(self, label: str) -> list[str]:
         return split_tags(label)
+
+    def told(self, text: str, label: str) -> str:
+        tagged = Tagged.of(text, label)
+        return ", ".join(f"{tagged.surface(one)} ({one.type})" for one in tagged.mentions) or "none"
 
     def written(self, text: str, label: str | None) -> dict[str, Any]:
         tagged = Tagged.of(text, label)

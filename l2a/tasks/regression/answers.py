@@ -1,6 +1,8 @@
 """Reading and scoring a number for each text."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,10 +10,12 @@ from numpy.typing import NDArray
 
 from l2a.errors import L2AError
 from l2a.tasks.answers import Answers, Logits, as_array
+from l2a.tasks.overlap import Confusions
 from l2a.tasks.regression.labels import Scores
 
 # Two copies of a model agree on a text if they differ by less than this share of all scores' range.
 _ALIKE = 0.05
+_BANDS = 5
 
 
 class ScoreAnswers(Answers):
@@ -42,6 +46,14 @@ class ScoreAnswers(Answers):
 
     def shown(self, score: float) -> str:
         return f"{score:.3f}" if 0.01 <= abs(score) < 1000 else f"{score:.3g}"
+
+    def confusions(self, predicted: Sequence[str], labels: Sequence[str]) -> Confusions:
+        """Between equal bands of the labels' range."""
+        ours, theirs = np.array(predicted, float), np.array(labels, float)
+        edges = np.histogram_bin_edges(theirs, _BANDS)
+        names = [f"{low:.6g} to {high:.6g}" for low, high in pairwise(edges)]
+        bands = zip(np.digitize(theirs, edges[1:-1]), np.digitize(ours, edges[1:-1]), strict=True)
+        return names, Counter((names[right], names[given]) for right, given in bands)
 
     def difference(self, logits: Logits, reference: Logits) -> NDArray[np.float32]:
         moved: NDArray[np.float32] = np.abs(logits - reference)[:, 0] / max(

@@ -56,6 +56,9 @@ class Scores(LabelForm):
     def value(self, label: str) -> float:
         return float(label)
 
+    def told(self, text: str, label: str) -> str:
+        return f"{float(label):.5g}"
+
     def described(self, labels: Sequence[str]) -> dict[str, Any]:
         scores = list(map(float, labels))
         return {"scores": {"min": min(scores), "mean": fmean(scores), "max": max(scores)}}

@@ -1,4 +1,4 @@
-"""Text files that are no tables: CoNLL's token a line, and fastText's labels before a text."""
+"""Text files that are no tables: a text a line, CoNLL's token a line, and fastText's labels."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -74,6 +74,12 @@ def parse_fasttext(lines: Iterable[str]) -> Iterator[Line]:
         if line.strip():
             text, labels = _FASTTEXT_LABEL.sub("", line).strip(), _FASTTEXT_LABEL.findall(line)
             yield Line({"text": text, "label": labels or None}, number)
+
+
+def parse_plain(lines: Iterable[str]) -> Iterator[Line]:
+    for number, line in enumerate(lines, start=1):
+        if line.strip():
+            yield Line({"text": line.rstrip("\r\n")}, number)
 
 
 def _cells(line: str) -> list[str]:
