@@ -140,7 +140,7 @@ def report_generators(data: Path, out: Path) -> None:
 
 
 def report_languages(data: Path, out: Path) -> None:
-    from l2a.fitting import task_settings
+    from l2a.tasks.defaults import task_settings
 
     both, usual = ["English", "Spanish"], task_settings("entities")["generation.generators"]
     edits = [name for name in usual if name != "lm"]

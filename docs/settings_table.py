@@ -8,7 +8,7 @@ from l2a.experiments.plan import Plan, TaskPlan
 from l2a.options import all_settings
 
 HEADER = "| setting | default | meaning |\n|---|---|---|\n"
-PLAN = "\n## A policy's plan\n\nFor [`l2a train-selector`](selectors.md#training-a-policy).\n\n"
+PLAN = "\n## A policy's plan\n\nFor [`l2a train-selector`](training-a-selector.md).\n\n"
 
 
 def settings_table() -> str:

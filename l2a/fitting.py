@@ -1,18 +1,15 @@
 """Reading a job's inputs, and fitting the settings that the user left alone to them."""
 
 from dataclasses import replace
-from functools import cache
-from importlib.resources import files
 from typing import Any
 
-import yaml
-
-from l2a.config import Config, LabelRecipe
+from l2a.config import Config
 from l2a.data.columns import Columns
 from l2a.data.corpus import Corpus
 from l2a.data.languages import MANY, detect
 from l2a.language import fit_language
-from l2a.options import Job, all_settings, default_settings, make_job, merged, preset_settings
+from l2a.options import Job, all_settings, default_settings, make_job, preset_settings
+from l2a.tasks.defaults import task_settings
 from l2a.tasks.inputs import read_corpus
 
 # Attention's memory grows with the square of this.
@@ -105,16 +102,6 @@ def without_generators(job: Job, names: set[str]) -> Job:
     return replace(job, config=job.config.changed({"generation": {"generators": kept}}))
 
 
-def task_settings(*names: str, use: str = "train") -> dict[str, Any]:
-    """The defaults of these entries, by dotted name. Later ones win."""
-    return merged([_task_defaults()[use].get(name, {}) for name in names])
-
-
-def task_recipe(task: str, steps: int) -> LabelRecipe:
-    """The task's recipe for a small model on labels alone, in this many steps."""
-    return LabelRecipe(**_task_defaults()["train"][task]["baseline"] | {"steps": steps})
-
-
 def _entries(columns: Columns) -> list[str]:
     task = columns.form.task
     return [task, *(["pairs", f"{task} of pairs"] if columns.pair else [])]
@@ -122,8 +109,3 @@ def _entries(columns: Columns) -> list[str]:
 
 def _changed(job: Job, settings: dict[str, Any]) -> Job:
     return replace(job, config=make_job(None, job.config.model_dump(), settings=settings).config)
-
-
-@cache
-def _task_defaults() -> dict[str, dict[str, Any]]:
-    return dict(yaml.safe_load((files("l2a.tasks") / "defaults.yaml").read_bytes()))

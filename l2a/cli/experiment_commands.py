@@ -70,7 +70,7 @@ def compare(
 
 
 def train_selector(
-    config: Annotated[Path, Argument(help="A YAML file of tasks. See docs/selectors.md.")],
+    config: Annotated[Path, Argument(help="A YAML plan: see docs/training-a-selector.md.")],
     out: Annotated[Path, Option(help="The folder of the policy. A stopped job resumes in it.")],
     settings: flags.Settings = None,
 ) -> None:

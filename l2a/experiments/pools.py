@@ -61,7 +61,7 @@ def _digests(jobs: Sequence[Job], corpus: Corpus) -> tuple[str, str]:
         config.model_dump(include={*SECTIONS, "language"}),
         config.student.inherit_labels,
         sorted({sized_for(corpus, one.config).generation.model_dump_json() for one in jobs}),
-        generator_files(job, _generators(jobs)),
+        *generator_files(job, _generators(jobs)),
         rows_digest(corpus.validation, corpus.judges, corpus.unlabeled, corpus.source),
     )
     return teacher_digest(job, corpus), pool

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from l2a import progress
-from l2a.errors import L2AError
-from l2a.files import atomic, needs_extra
+from l2a.errors import L2AError, needs_extra
+from l2a.files import atomic
 
 with needs_extra("faiss", "retrieval.index"):
     import faiss

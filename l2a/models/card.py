@@ -10,7 +10,7 @@ from l2a.tasks.answers import Answers
 
 CARD = "README.md"
 _MOST_LABELS = 200
-_MARKUP = re.compile(r"[!-/:-@\[-`{-~]")
+_MARKUP = re.compile(r"[\\`*_{}\[\]<>|&~$:@]")
 _SCORED_ON = {
     "test": "test rows",
     "held_out": "rows held out of training, which this model then learnt",
@@ -29,7 +29,7 @@ def model_card(task: Answers, training: Mapping[str, Any], *, exported: bool) ->
         f"# A small model for {task.name}",
         "Made with l2a." + " This is its ONNX export." * exported,
         '```python\nimport l2a\n\nmodel = l2a.load("path/to/this/folder")\n```',
-        *([f"## Labels\n\n{', '.join(names[:_MOST_LABELS])}{more}"] if names else []),
+        *([f"## Labels\n\nIt knows {', '.join(names[:_MOST_LABELS])}{more}."] if names else []),
         *(_training(task, training, exported) if training else []),
         "## Limits",
         "It knows only the labels and the kind of text that it was trained on, and answers for any"
@@ -40,9 +40,10 @@ def model_card(task: Answers, training: Mapping[str, Any], *, exported: bool) ->
 
 
 def _training(task: Answers, training: Mapping[str, Any], exported: bool) -> list[str]:
+    further = training["unlabeled_rows"]
     distilled = (
-        f", {training['unlabeled_rows']:,} further texts and generated ones, which the teacher"
-        f" {_plain(training['teacher'])} labelled"
+        f", and from generated texts{f' and {further:,} real ones' * bool(further)}, which the"
+        f" teacher {_plain(training['teacher'])} labelled"
     )
     alone = " alone, since distillation made it worse"
     calibrated = training["temperature"] is not None

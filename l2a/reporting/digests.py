@@ -45,7 +45,8 @@ def selection_files(job: Job) -> list[Any]:
 def generator_files(job: Job, names: Sequence[str]) -> list[Any]:
     """The same for these generators."""
     models = models_of(names, job.config).values()
-    return behind(job, *names, *models, *filter(None, [job.config.synonym.dictionary]))
+    dictionary = filter(None, [job.config.synonym.dictionary])
+    return [behind(job, *names, *models), behind(job, *dictionary)]
 
 
 def teacher_digest(job: Job, corpus: Corpus) -> str:

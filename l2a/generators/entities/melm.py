@@ -10,7 +10,6 @@ from l2a.config import Config
 from l2a.data.records import Row
 from l2a.distillation.methods.protocol import Setup
 from l2a.distillation.supervised import train_on_labels
-from l2a.fitting import task_recipe
 from l2a.generators import spans
 from l2a.generators.candidate_table import Pass, Slot, TableBuilder
 from l2a.generators.entities.editing import Segments, as_variant, tagged_examples
@@ -22,6 +21,7 @@ from l2a.models.device import Device
 from l2a.models.encoders import load_encoder
 from l2a.models.loading import load_masked_lm
 from l2a.models.network import Network
+from l2a.tasks.defaults import task_recipe
 from l2a.tasks.entities.tagged import Tagged
 from l2a.tasks.entities.task import Entities
 

@@ -42,7 +42,7 @@ def checks(metrics: Mapping[str, Any]) -> list[Verdict]:
     """What speaks for the scores, and what against."""
     found, rows = [], metrics["student"].get("rows", 0)
     if metrics["evaluated_on"] == "test":
-        found.append(Verdict("good", f"The {rows:,} test rows chose no model and no setting."))
+        found.append(Verdict("good", f"The {rows:,} test rows served only these scores."))
         if not any(metrics["test_overlap"].values()):
             found.append(Verdict("good", "No test text occurs in the other inputs."))
     elif rows:
