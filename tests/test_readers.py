@@ -59,6 +59,8 @@ def saved(tmp_path):
         ("a.csv", "Ticket export\n,\n" + delimited() + "\n,\n", "utf-8"),
         ("a.csv", "Tickets, May\nBy,Ann,today\n" + delimited(), "utf-8"),
         ("a.tsv", delimited("\t"), "utf-16"),
+        ("a.csv", f"```csv\n{delimited()}```\n", "utf-8"),
+        ("a.jsonl", json.dumps(RECORDS), "utf-8"),
         ("a.txt", delimited("\t"), "utf-16"),
         ("a.dat", delimited(header=("tweet", "topic")), "utf-8"),
         ("a.json", json.dumps(RECORDS, indent=1), "utf-16"),

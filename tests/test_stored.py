@@ -38,6 +38,15 @@ def test_its_config_teacher_and_policy_serve_a_new_run(stored, rows, test_rows, 
     assert l2a.distill(rows, test=test_rows, **options).metrics["student"]["accuracy"] > 0.8
 
 
+def test_a_pickle_in_place_of_its_weights_is_never_read(stored, rows, tiny):
+    for model in ("teacher", "student"):
+        (stored / model / "model.safetensors").rename(stored / model / "pytorch_model.bin")
+    with pytest.raises(l2a.L2AError, match="damaged, incomplete"):
+        l2a.load(stored)
+    with pytest.raises(l2a.L2AError, match="damaged, incomplete"):
+        l2a.distill(rows, settings=tiny | {"teacher.model": stored / "teacher"})
+
+
 def test_a_later_format_asks_for_an_upgrade(stored):
     manifest = stored / "student/l2a.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))

@@ -173,6 +173,11 @@ def _usual(table: Scan, names: Sequence[str], flag: str, taken: Sequence[str] = 
 
 
 def _missing(table: Scan, name: str, flag: str) -> L2AError:
+    if table.columns == ["text"] and flag == "--label-column":
+        return L2AError(
+            f"{table.name} holds texts and no labels. Give a table with the columns text and label,"
+            " or a folder for each class."
+        )
     first = next(iter(table.records))
     doubtful = isinstance(first, Line) and not any(
         is_usual_name(column) or column.startswith("column ") for column in table.columns

@@ -71,10 +71,10 @@ def _scan_location(location: Location, split: str) -> Scan:
 
 def _scan_text(lines: TextFile, *, headed: bool) -> Scan:
     name, suffix = str(lines.path), lines.path.suffix.lower()
-    if suffix == ".json":
-        return json_files.scan_json(lines)
-    if suffix in (".jsonl", ".ndjson"):
+    if suffix in (".jsonl", ".ndjson") and not next(iter(lines), "").startswith("["):
         return json_files.scan_json_lines(lines, name)
+    if suffix in (".json", ".jsonl", ".ndjson"):
+        return json_files.scan_json(lines)
     if suffix == ".csv":
         return delimited.scan_delimited(lines, name, ",", headed=headed)
     # The other formats go by many names, such as eng.train and cooking.valid.

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -18,6 +19,7 @@ from transformers.utils import logging
 from l2a import progress
 from l2a.errors import L2AError
 from l2a.models.device import Device
+from l2a.models.hub import cached_folder, only_from_cache
 
 
 @contextmanager
@@ -37,7 +39,7 @@ def quiet() -> Iterator[None]:
 def load_config(name: str, layers: int | None = None) -> Any:
     """A model's configuration, cut to its first `layers` if given."""
     with _explained(name):
-        config = AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(name, **_safely(name))
     if layers is not None:
         if layers > config.num_hidden_layers:
             raise L2AError(f"Cannot keep {layers} layers: {name} has {config.num_hidden_layers}.")
@@ -50,9 +52,7 @@ def load_config(name: str, layers: int | None = None) -> Any:
 def load_tokenizer(name: str, *, padded: bool = True) -> Any:
     """A tokenizer that does not look for special tokens, such as `[MASK]`, in a text."""
     with _explained(name):
-        tokenizer = AutoTokenizer.from_pretrained(
-            name, split_special_tokens=True, trust_remote_code=False
-        )
+        tokenizer = AutoTokenizer.from_pretrained(name, split_special_tokens=True, **_safely(name))
     if padded and tokenizer.pad_token_id is None:
         raise L2AError(f"{name} has no padding token. Choose an encoder, such as a BERT model.")
     # Given a folder with no vocabulary, transformers builds a tokenizer that knows no word.
@@ -70,11 +70,10 @@ def load_model(auto_class: Any, name: str, config: Any, **options: Any) -> tuple
             name,
             config=config,
             dtype=torch.float32,
-            trust_remote_code=False,
             # Named here, because a configuration file could name a remote kernel instead.
             attn_implementation="eager",
             output_loading_info=True,
-            **options,
+            **_safely(name) | options,
         )
     return model.eval(), set(report["missing_keys"])
 
@@ -144,6 +143,10 @@ def first_position(model: Any) -> int:
     return 0 if padding_index is None else int(padding_index) + 1
 
 
+def _safely(name: str) -> dict[str, Any]:
+    return {"trust_remote_code": False, "local_files_only": only_from_cache(name)}
+
+
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
     try:
@@ -152,7 +155,9 @@ def _explained(name: str) -> Iterator[None]:
     # A bad name or file raises anything from OSError to the parsers' own types.
     except Exception as error:
         reason = str(error).strip().partition("\n")[0]
-        raise L2AError(
-            f"Cannot load the model {name!r}. Give a Hugging Face model name or a model folder;"
-            f" the first use of a name needs a connection. Cause: {reason}"
-        ) from error
+        advice = "Give a Hugging Face model name or a folder. A name's first use needs a connection"
+        if cached := cached_folder(name):
+            advice = f"If its download is damaged or partial, delete {cached} and go online"
+        elif Path(name, "config.json").is_file():
+            advice = "Its files are damaged, incomplete or of another kind of model"
+        raise L2AError(f"Cannot load the model {name!r}. {advice}. Cause: {reason}") from error

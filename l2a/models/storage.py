@@ -63,6 +63,9 @@ def load_classifier(
     config, tokenizer = load_config(name), load_tokenizer(name)
     labels = [str(config.id2label[index]) for index in range(config.num_labels)]
     kind, head_file = task_class(task_of_model(config)), Path(name) / _HEAD_FILE
+    if hasattr(config, "l2a_reads") or head_file.is_file():
+        # What claims to be from a run must never be read from a pickle.
+        options["use_safetensors"] = True
     stock = AutoTagger if kind.form.by_word else AutoModelForSequenceClassification
     model, missing = load_model(
         AutoModel if head_file.is_file() else stock, name, config, **options

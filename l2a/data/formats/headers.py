@@ -27,14 +27,14 @@ def scan_cells(
     else:
         header, start, first = _names_for([first, *below]), start - 1, []
         notices = [f"{name}: it has no header, so its columns are called {listing(header)}."]
-    if position and not first:
-        notices.append(f"{name}: lines skipped as a title: {position}.")
+    if position:
+        notices.append(f"{name}: rows skipped as a title: {position}.")
 
     def records() -> Iterator[Record]:
         blanks = 0
         for number, cells in read():
-            # Files that were joined repeat their header.
-            if number <= start or (cells == first and len(cells) > 1):
+            # Files that were joined repeat their header, and one from a chat ends in a fence.
+            if number <= start or (cells == first and len(cells) > 1) or cells == ["```"]:
                 continue
             if not filled(cells):
                 blanks += 1

@@ -1,0 +1,33 @@
+"""Using the cache of the Hugging Face Hub where there is no connection."""
+
+from functools import cache
+from pathlib import Path
+
+from huggingface_hub import constants, get_session, try_to_load_from_cache
+
+_PATIENCE_SECONDS = 5
+
+
+def cached_folder(name: str) -> Path | None:
+    """Where the cache holds files of the named model, if it does."""
+    try:
+        file = None if Path(name).exists() else try_to_load_from_cache(name, "config.json")
+    # It is no name that the Hub allows.
+    except ValueError:
+        return None
+    return Path(file).parents[2] if isinstance(file, str) else None
+
+
+def only_from_cache(name: str) -> bool:
+    """Without a connection, the library would retry each of a model's files for half a minute."""
+    return cached_folder(name) is not None and (constants.HF_HUB_OFFLINE or not _hub_answers())
+
+
+@cache
+def _hub_answers() -> bool:
+    try:
+        get_session().head(constants.ENDPOINT, timeout=_PATIENCE_SECONDS)
+    # The errors are those of whichever HTTP client this version of the library uses.
+    except Exception:
+        return False
+    return True
