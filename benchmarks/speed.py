@@ -59,7 +59,9 @@ class Benchmark:
 
     def long_texts(self) -> None:
         short = case_of("default", self._data, "sst2")
-        long = replace(short, data=str(self._data / "amazon_kitchen"), per_class=100)
+        options = short.options | {"settings": {"data.max_length": 256}}
+        reviews = str(self._data / "amazon_kitchen")
+        long = replace(short, data=reviews, per_class=100, options=options)
         self._compare(sst2=short, reviews=long)
 
     def serving(self) -> None:

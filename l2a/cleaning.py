@@ -36,7 +36,8 @@ def clean(
     Each has `row` (0-based), `text`, `label`, `suggested_label`, that label's `confidence` and the
     input's other columns. The teacher's encoder embeds the texts, and is not trained.
     """
-    job, table = make_job(None, **options), read_table(data)
+    job = make_job(None, **options)
+    table = read_table(data, columns=job.config.data.named_columns)
     columns, reading = read_first(table, job.config, need_label=True)
     if columns.pair or not columns.form.classes:
         held = "pairs" if columns.pair else f"labels for {columns.form.task}"

@@ -42,6 +42,10 @@ class DataSettings(Section):
     most_unlabeled: PositiveInt | None = 200_000
     """The most rows read from the unlabelled file, and from the source file. Empty reads all."""
 
+    @property
+    def named_columns(self) -> list[str | None]:
+        return [*self.text_columns, self.pair_column, self.label_column]
+
 
 class Recipe(Section):
     """How one model is trained."""

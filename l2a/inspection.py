@@ -17,8 +17,9 @@ _EXAMPLES, _SHOWN = 3, 80
 
 def describe(data: Data, **options: Unpack[Options]) -> dict[str, Any]:
     """Rows, task, labels, columns, lengths, the first rows and problems. No model is loaded."""
-    table = read_table(data)
-    columns, reading = read_first(table, make_job(None, **options).config)
+    config = make_job(None, **options).config
+    table = read_table(data, columns=config.data.named_columns)
+    columns, reading = read_first(table, config)
     rows, labelled, form = reading.rows, reading.labelled, columns.form
     texts, labels = [readable(row.text) for row in rows], [str(row.label) for row in labelled]
     others = [column for column in table.columns if column not in columns.used]
@@ -27,7 +28,7 @@ def describe(data: Data, **options: Unpack[Options]) -> dict[str, Any]:
     except L2AError as error:
         problems = [str(error)]
     if others and not columns.label:
-        problems.append("No column has a usual name for labels. Choose one with --label-column.")
+        problems.append("No column plainly holds labels. Choose one with --label-column.")
 
     def example(row: Row) -> dict[str, Any]:
         return {"text": readable(row.text)[:_SHOWN], "label": row.label and row.label[:_SHOWN]}

@@ -130,6 +130,7 @@ def test_inspect_describes_a_file_without_importing_torch(run):
         ("train TRAIN --out RUN", "already holds a finished run"),
         ("train TRAIN --out one.csv", "is a file"),
         ("augment one.csv --output ./one.csv", "is the input"),
+        ("augment one.csv --output new/../one.csv", "is the input"),
         ("augment one.csv --output o.csv --per-row 0", "whole number from 1"),
         ("predict RUN", "either texts"),
         ("predict . text", "no finished run"),

@@ -46,7 +46,14 @@ def splits():
 
 
 def test_a_sheet_is_read_as_it_is_shown():
-    rows = [["Tickets"], [], [None, " Text", "LABEL"], [None, "NA", 1], [], [None, 404, 1.0]]
+    rows = [
+        ["Tickets"],
+        [],
+        [None, " Text", "LABEL"],
+        [None, "NA", 1, None, "a note"],
+        [],
+        [None, 404, 1.0],
+    ]
     book = workbook(tickets=[*rows, [None, datetime.date(2024, 1, 2), True]])
     book["tickets"]["C4"].number_format = "00"
     book.save("a.xlsx")
@@ -125,10 +132,10 @@ def test_a_folder_for_each_class():
         "unsup/a.txt": b"hm",
     }
     for name, content in files.items():
-        (path := Path("mail/train", name)).parent.mkdir(parents=True, exist_ok=True)
+        (path := Path("mail/Training", name)).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
     assert read("mail") == [("Café crème\nnow", "01"), ("win", "spam"), ("hm", None)]
-    assert "'01/logo.png', 'README.txt'" in read_table("mail/train").notices[0]
+    assert "'01/logo.png', 'README.txt'" in read_table("mail/Training").notices[0]
 
 
 def test_inspect_shows_balance_lengths_and_problems(cli):

@@ -26,7 +26,7 @@ RECORDS = [{"text": text, "label": label} for text, label in PAIRS]
 
 
 def read(data, text=(), label=None):
-    table = read_table(data)
+    table = read_table(data, columns=[*text, label])
     return [
         (row.text, row.label) for row in read_rows(table, find_columns(table, text, label)).rows
     ]
@@ -61,6 +61,9 @@ def saved(tmp_path):
         ("a.tsv", delimited("\t"), "utf-16"),
         ("a.csv", f"```csv\n{delimited()}```\n", "utf-8"),
         ("a.jsonl", json.dumps(RECORDS), "utf-8"),
+        ("a.csv", "Query,open\nCategory,all\n" + delimited() + "\ufeffTEXT,Label\n", "utf-8"),
+        ("a.txt", "My reviews\n" + delimited(), "utf-8"),
+        ("a.json", json.dumps({"message": "done", "rows": RECORDS}), "utf-8"),
         ("a.txt", delimited("\t"), "utf-16"),
         ("a.dat", delimited(header=("tweet", "topic")), "utf-8"),
         ("a.json", json.dumps(RECORDS, indent=1), "utf-16"),
@@ -101,7 +104,7 @@ def test_stray_quotes_in_a_tsv_merge_no_rows(saved):
     assert read(path) == [('"open', "a"), ("plain", "b"), ('shut"', "a")]
 
 
-@pytest.mark.parametrize("columns", [("text", "label"), ("label", "text"), ("id", "text")])
+@pytest.mark.parametrize("columns", [("text", "label"), ("label", "text"), ("id", "text", "label")])
 @given(st.lists(st.sampled_from(['"so', 'so"', 'a "b', "so", '"a" b']), min_size=2, max_size=8))
 def test_stray_quotes_in_a_csv_merge_no_rows(columns, typed):
     rows = [{"id": str(n), "text": text, "label": "ab"[n % 2]} for n, text in enumerate(typed)]
@@ -110,6 +113,39 @@ def test_stray_quotes_in_a_csv_merge_no_rows(columns, typed):
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "a.csv")).write_text("\n".join(map(",".join, lines)))
         assert [text for text, _ in read(path)] == [row["text"] for row in rows]
+
+
+@pytest.mark.parametrize("text", ["Rooms 3,4\nwere dirty", "Two:\n1, slow\n2, wet", "Hi,\nbye"])
+def test_a_cell_of_several_lines_is_never_split_on_a_guess(saved, tmp_path, text):
+    rows = [(text, "1"), ("so, so", "4"), ("fine", "2")]
+    pd.DataFrame(rows, columns=["text", "label"]).to_csv(tmp_path / "a.csv")
+    write_records([{"text": text, "label": "4"}], tmp_path / "b.csv")
+    write_records([{"text": text.replace(",", "\t"), "label": "4"}], tmp_path / "d.tsv")
+    assert read(tmp_path / "d.tsv") == [(text.replace(",", "\t"), "4")]
+    typed = saved("c.csv", f'text,label\n"{text}",4\n')
+    assert read(tmp_path / "a.csv") == rows
+    assert read(tmp_path / "b.csv") == read(f"{typed}#quoted") == [(text, "4")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "columns", "texts"),
+    [
+        (
+            "a.csv",
+            "text\nhi\nreview, comment, and share\n",
+            (),
+            ["hi", "review, comment, and share"],
+        ),
+        ("a.txt", "Review, comment, and share\nhi\n", (), ["Review, comment, and share", "hi"]),
+        ("a.csv", "subject,type\nhi,a\nmessage,query\n", ["subject"], ["hi", "message"]),
+        ("a.csv", "By Ann, in May\nsubject,type\nhi,a\n", ["subject"], ["hi"]),
+        ("a.csv", "Was it any good?,Good\nyes,Good\n", ["Was it any good?"], ["yes"]),
+        ("a.csv", "Feedback\nSlow, sadly\nOh, no\n", ["feedback"], ["Slow, sadly", "Oh, no"]),
+        ("a.csv", "no label,\nso it goes,a\nok,a\n", (), ["no label", "so it goes", "ok"]),
+    ],
+)
+def test_no_row_is_lost_as_a_title_or_a_header(saved, name, content, columns, texts):
+    assert [text for text, _ in read(saved(name, content), columns)] == texts
 
 
 def test_a_letter_in_a_cell_stays_one_text(saved):
@@ -168,7 +204,9 @@ def test_labels_that_are_typed_differently_are_one_class():
         ("a.csv", "body,queue\nx,y\n", "no column 'text'; it has 'body', 'queue'"),
         ("a.csv", "text,label\nok,a\nHi, there,b\n", "line 3: found 3 cells"),
         ("a.csv", 'text,label\n"open,a\n"so, next",b\n', "line 2.*stray double quote"),
-        ("a.csv", 'text,label\n"x, y",b\n"open,a\nnext,b\nshut",a\n', "line 3.*swallows"),
+        ("a.csv", 'text,label\n"x, y",b\n"open,a\nnext,b\nshut",a\n', "line 3.*several rows"),
+        ("a.csv", 'id,text\n482,"Best phone\n91,only 5"\n7,ok\n', "line 2.*a.csv#unquoted"),
+        ("a.tsv", 'text\tlabel\n"Wow\ta\nnone\n5"\tb\nok\ta\n', "line 2.*several rows"),
         ("a.csv", "text,label\n" + "x" * 200_000, "over the limit of 100,000"),
         ("a.txt", "x" * 10_000_001, "line 1 is over the limit"),
         ("a.csv", "1,the box was wet,a\n2,it is fine,a\n", "'column 3'. Pass --text-column"),
@@ -215,6 +253,8 @@ def test_written_texts_read_back_unchanged(originals, suffix):
 def test_written_cells_cannot_run_as_formulas(tmp_path):
     write_records([{"text": "=SUM(A1:A9)", "label": "-1"}], tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_text().splitlines()[1] == "'=SUM(A1:A9),-1"
+    write_records([{"text": "a;=1+1;-)", "label": "=1"}], tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_text().splitlines()[1] == "a;'=1+1;-),'=1"
 
 
 @pytest.mark.parametrize(

@@ -54,7 +54,7 @@ def augment(
     # A language's preset only names models, so the edits stay light under it.
     light = options.get("preset") in (None, "multilingual", "chinese")
     job = make_job(None, preset_settings("gentle" if light else "default"), **options)
-    table = read_table(data)
+    table = read_table(data, columns=job.config.data.named_columns)
     if run:
         job = with_run(job, Path(run).expanduser(), table)
     columns, reading = read_first(table, job.config, need_label=balance)

@@ -35,14 +35,15 @@ def predict(
     from l2a.data.opening import scan_table
     from l2a.data.writers import check_output, write_records
     from l2a.models.predictor import check_threshold
-    from l2a.serving.opening import load
+    from l2a.serving.opening import find_model, load
 
     if bool(texts) == bool(source):
         raise L2AError("Give either texts to label or a file with --input.")
     check_threshold(threshold or 0)
     if output:
         check_output(output, source)
-    table = scan_table(source or texts or [], "the texts", "test")
+    named = text_columns or find_model(run)[2].text
+    table = scan_table(source or texts or [], "the texts", "test", named)
     model = load(run)
     if texts and model.columns.pair:
         if len(texts) % 2:

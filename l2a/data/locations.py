@@ -29,9 +29,9 @@ class Location(NamedTuple):
 
 def locate(given: str | os.PathLike[str]) -> Location:
     """`#` starts a part only where no file has it in its name."""
-    whole = Path(given).expanduser()
-    name, _, part = str(whole).rpartition("#")
-    parted = Location(Path(name), part)
-    if name and not os.path.lexists(whole) and (os.path.lexists(name) or parted.on_hub):
-        return parted
+    name = str(whole := Path(given).expanduser())
+    for mark in () if os.path.lexists(whole) else re.finditer("(?<=[^/])#", name):
+        parted = Location(Path(name[: mark.start()]), name[mark.end() :])
+        if os.path.lexists(parted.path) or parted.on_hub:
+            return parted
     return Location(whole)

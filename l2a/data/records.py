@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal
 
 Origin = Literal["train", "validation", "test", "unlabeled", "source"]
@@ -23,15 +24,8 @@ PAIR_NAMES = (
 FURTHER_TEXT_NAMES = ("tweet", "comment", "query", "document")
 FURTHER_LABEL_NAMES = ("spans", "entities", "ner_tags", "tags", "score")
 LAST_LABEL_NAMES = ("gold_label", "target", "topic", "quality")
-_USUAL_NAMES = {
-    *TEXT_NAMES,
-    *LABEL_NAMES,
-    *TOKEN_NAMES,
-    *FURTHER_TEXT_NAMES,
-    *FURTHER_LABEL_NAMES,
-    *LAST_LABEL_NAMES,
-    *(name for names in PAIR_NAMES for name in names),
-}
+ALL_TEXT_NAMES = {*TEXT_NAMES, *TOKEN_NAMES, *FURTHER_TEXT_NAMES, *chain(*PAIR_NAMES)}
+ALL_LABEL_NAMES = {*LABEL_NAMES, *FURTHER_LABEL_NAMES, *LAST_LABEL_NAMES}
 #: A pair is one text with this between its sides. Unicode keeps the character for internal use.
 BETWEEN_SIDES = " \ufdd0 "
 Record = dict[str, Any]
@@ -90,7 +84,8 @@ def folded(text: str) -> str:
 
 
 def is_usual_name(column: str) -> bool:
-    return len(column) < 40 and folded(column) in _USUAL_NAMES
+    key = folded(column[:200])
+    return key in ALL_TEXT_NAMES or key in ALL_LABEL_NAMES
 
 
 def label_key(label: str) -> str:

@@ -24,7 +24,8 @@ def check_output(output: Path, source: Path | None = None, also: Sequence[str] =
     if output.is_dir():
         raise L2AError(f"{output} is a folder. Give a file name as the output.")
     read = locate(source).path if source else None
-    if read and read.exists() and output.exists() and output.samefile(read):
+    # Resolved, since the path may lead through a folder that is only made below.
+    if read and read.exists() and (target := output.resolve()).exists() and target.samefile(read):
         raise L2AError(f"The output {output} is the input. Choose another name.")
     output.parent.mkdir(parents=True, exist_ok=True)
 
@@ -71,7 +72,12 @@ def _write_delimited(
 ) -> None:
     writer = csv.writer(file, delimiter=delimiter)
     writer.writerow(map(_cell, columns))
-    writer.writerows([_cell(record.get(column)) for column in columns] for record in records)
+    # Otherwise a cell of several lines could be taken for rows between two stray quotes.
+    quoting = csv.writer(file, delimiter=delimiter, quoting=csv.QUOTE_ALL)
+    for record in records:
+        cells = [_cell(record.get(column)) for column in columns]
+        spanning = any(isinstance(cell, str) and "\n" in cell for cell in cells)
+        (quoting if spanning else writer).writerow(cells)
 
 
 def _conll_sentence(record: Mapping[str, Any]) -> str:

@@ -73,7 +73,11 @@ class Predictor(ABC):
         With a threshold, those are the rows that it answers, and `coverage` is their share.
         """
         check_threshold(threshold or 0)
-        table, task = scan_table(data, split="test"), self.task
+        text_column = [text_column] if isinstance(text_column, str) else list(text_column)
+        table, task = (
+            scan_table(data, split="test", columns=text_column or self.columns.text),
+            self.task,
+        )
         label_column = label_column or match_column(table, self.columns.label)
         columns = with_label(
             table, self._columns(table, text_column, pair_column), label_column, True

@@ -29,7 +29,7 @@ def read_corpus(inputs: Mapping[Origin, Data], config: Config) -> Corpus:
     """Read each input. Rows with no label become unlabelled text."""
     if "train" not in inputs:
         raise L2AError("No training data was given. Name a labelled file, such as tickets.csv.")
-    table = read_table(inputs["train"], "the training data")
+    table = read_table(inputs["train"], "the training data", columns=config.data.named_columns)
     columns, train = read_first(table, config, need_label=True)
     remarks = columns.form.check_training(train.name, train.label_counts, train.labelled)
     readings = {"train": train}
@@ -61,7 +61,8 @@ def read_further(
 ) -> Reading:
     """Read an input besides the training data, whose columns and labels are tried first."""
     scored = origin in ("validation", "test")
-    table = (read_table if scored else scan_table)(data, f"the {origin} data", origin)
+    asked = like.all_text
+    table = (read_table if scored else scan_table)(data, f"the {origin} data", origin, asked)
     columns = columns_like(table, like)
     # With no names to match, a source's labels cannot be shown to mean the same.
     if scored or (origin == "source" and (names or like.form is CLASSES)):

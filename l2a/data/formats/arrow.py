@@ -31,7 +31,7 @@ def scan_parquet(path: Path) -> Scan:
 
                     rows = _named(rows, Features.from_arrow_schema(file.schema_arrow))
                 yield from rows
-        except (pa.ArrowException, OSError) as error:
+        except (pa.ArrowException, OSError, ValueError) as error:
             raise L2AError(f"{path} is damaged, or no Parquet file: {error}") from None
 
     return Scan(str(path), Repeatable(records))
@@ -70,7 +70,9 @@ def choose_split(
     """The split that the user wants, or else the usual one for the input's part in the job."""
     fitting = [wanted] if wanted else [usual, *_ALSO_CALLED.get(usual, ())]
     only = list(splits) if len(splits) == 1 and not wanted else []
-    if not (found := [one for one in fitting if one in splits] or only):
+    # Folders have names such as Training and 20news-bydate-test.
+    alike = [name for name in splits if usual in name.casefold() and not wanted]
+    if not (found := [one for one in fitting if one in splits] or alike[: len(alike) == 1] or only):
         raise L2AError(
             f"{name} has the splits {listing(splits)}, and no {wanted or usual!r}. Name one, as in"
             f" '{name}#{next(iter(splits), usual)}'."

@@ -19,10 +19,10 @@ _MOST_BYTES_A_CHARACTER = 4
 
 
 def scan_folder(folder: Path, part: str, split: str) -> Scan:
-    """A folder with no folders in it holds unlabelled texts, and one with `train` holds splits."""
+    """A folder with no folders in it holds unlabelled texts, and it may hold splits."""
     classes, notices = [entry for entry in _entries(folder) if entry.is_dir()], list[str]()
     names = [entry.name for entry in classes]
-    if part or ("train" in names and any(map(Path.is_dir, _entries(folder / "train")))):
+    if part or _are_splits(classes):
         chosen, noted = choose_split(names, str(folder), part, split)
         scan = scan_folder(folder / chosen, "", split)
         return Scan(scan.name, scan.records, (*noted, *scan.notices))
@@ -36,6 +36,16 @@ def scan_folder(folder: Path, part: str, split: str) -> Scan:
             raise L2AError(f"{folder} holds no text files, but {shown}. Name one file of rows.")
         notices.append(f"{folder}: files skipped as no texts of a class: {shown}.")
     return Scan(str(folder), Repeatable(partial(_records, folder, files)), tuple(notices))
+
+
+def _are_splits(folders: list[Path]) -> bool:
+    """Whether one is for training and has folders, or all have the same ones and no files."""
+    inner = [{entry.name: entry.is_dir() for entry in _entries(one)} for one in folders]
+    training = ("train" in one.name.casefold() for one in folders)
+    if any(named and any(own.values()) for named, own in zip(training, inner, strict=True)):
+        return True
+    alike = all(own == inner[0] and all(own.values()) for own in inner)
+    return len(inner) > 1 and len(inner[0]) > 1 and alike
 
 
 def _records(folder: Path, files: list[Path]) -> Iterator[Record]:

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from l2a.data.formats.text import TextFile
@@ -56,19 +57,24 @@ def _parse_lines(lines: Iterable[str], name: str) -> Iterator[Line]:
 def _rows_in(content: dict[str, Any], name: str) -> list[Any]:
     values = list(content.values())
     lists = {key: value for key, value in content.items() if isinstance(value, list)}
+    holding = [key for key, items in lists.items() if items and isinstance(items[0], dict)]
+    # A single row's own list of spans has a usual name.
+    if len(holding) == 1 and not is_usual_name(holding[0]):
+        return lists[holding[0]]
     if any(is_usual_name(key) and isinstance(value, str) for key, value in content.items()):
         return [content]
     if all(isinstance(value, dict) for value in values):
-        if any(is_usual_name(key) for value in values for key in value):
+        if all(key.isdecimal() for key in content) or any(map(is_usual_name, chain(*values))):
             return values
         rows = dict.fromkeys(row for column in values for row in column)
         return [{key: column.get(row) for key, column in content.items()} for row in rows]
     if {"columns", "data"} <= lists.keys() and all(isinstance(r, list) for r in lists["data"]):
         return [dict(zip(map(str, lists["columns"]), row, strict=False)) for row in lists["data"]]
-    holding = [key for key, items in lists.items() if items and isinstance(items[0], dict)]
-    if len(holding) == 1:
-        return lists[holding[0]]
-    if not holding and len(lists) == len(values) and len(set(map(len, values))) == 1:
+    if (
+        all(map(is_usual_name, holding))
+        and len(lists) == len(values)
+        and len(set(map(len, values))) == 1
+    ):
         return [dict(zip(content, row, strict=True)) for row in zip(*values, strict=True)]
     raise L2AError(
         f"{name} has the keys {listing(content)}, and no single list of rows among them. Save the"

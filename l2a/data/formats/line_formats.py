@@ -66,7 +66,7 @@ def parse_conll(lines: Iterable[str], name: str) -> Iterator[Line]:
 
 def looks_like_fasttext(lines: Iterable[str]) -> bool:
     found = [bool(_FASTTEXT_LABEL.search(one)) for one in islice(filter(str.strip, lines), _SAMPLE)]
-    return sum(found) > len(found) / 2
+    return sum(found) > len(found) / 2 or (len(found) > 1 and found[0])
 
 
 def parse_fasttext(lines: Iterable[str]) -> Iterator[Line]:

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from l2a.data.cells import as_json
-from l2a.data.formats.headers import NO_HEADER, Cells, filled, scan_cells
-from l2a.data.records import is_usual_name
+from l2a.data.formats.headers import TITLE_ROWS, Cells, Hints, filled, scan_cells
 from l2a.data.tables import Scan
 from l2a.errors import L2AError, listing
 
@@ -22,24 +21,26 @@ _UNFIT = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-F
 _SPELT = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
 
-def scan_workbook(path: Path, part: str) -> Scan:
-    """The named sheet, or else the only one with rows, or the only one with usual column names."""
+def scan_workbook(path: Path, wanted: str, hints: Hints) -> Scan:
+    """The named sheet, or else the only one with rows, or the only one with a plain header."""
     import openpyxl
 
-    wanted, headed = part.removesuffix(NO_HEADER).removesuffix(","), not part.endswith(NO_HEADER)
     try:
         with (
             warnings.catch_warnings(action="ignore"),
             closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book,
         ):
-            sheet, others = _choose(book.worksheets, wanted, path)
+            sheet, others = _choose(book.worksheets, wanted, path, hints)
             rows = list(_rows(sheet))
     except (L2AError, OSError):
         raise
     # A damaged archive raises anything from the zip and XML parsers.
     except Exception as error:
         raise L2AError(f"{path} is damaged, encrypted or no xlsx workbook: {error}") from None
-    scan = scan_cells(lambda: iter(rows), str(path), headed=headed, hint=" Name each column.")
+    # A cell beside the table is someone's note.
+    scan = scan_cells(
+        lambda: iter(rows), f"{path}#{sheet.title}" if others else str(path), hints, None
+    )
     notices = [f"{path}: read the sheet {sheet.title!r}, and not {listing(others)}."] * bool(others)
     return replace(scan, notices=(*notices, *scan.notices))
 
@@ -72,7 +73,7 @@ def write_workbook(columns: Sequence[str], rows: Iterable[Sequence[Any]], path: 
     book.save(path)
 
 
-def _choose(sheets: Sequence[Any], wanted: str, path: Path) -> tuple[Any, list[str]]:
+def _choose(sheets: Sequence[Any], wanted: str, path: Path, hints: Hints) -> tuple[Any, list[str]]:
     if wanted:
         named = [sheet for sheet in sheets if sheet.title.casefold() == wanted.casefold()]
         if not named:
@@ -80,12 +81,12 @@ def _choose(sheets: Sequence[Any], wanted: str, path: Path) -> tuple[Any, list[s
             raise L2AError(f"{path} has no sheet {wanted!r}; it has {titles}.")
         return named[0], []
     tops = {
-        sheet: [cell for _, cells in islice(_rows(sheet), 10) for cell in cells]
+        sheet: [cells for _, cells in islice(_rows(sheet), TITLE_ROWS)]
         for sheet in sheets
         if sheet.sheet_state == "visible"
     }
-    used = [sheet for sheet, cells in tops.items() if filled(cells)] or [sheets[0]]
-    usual = used if len(used) == 1 else [s for s in used if any(map(is_usual_name, tops[s]))]
+    used = [sheet for sheet, rows in tops.items() if rows] or [sheets[0]]
+    usual = used if len(used) == 1 else [s for s in used if any(map(hints.plainly_header, tops[s]))]
     if len(usual) != 1:
         raise L2AError(
             f"{path} has the sheets {listing(sheet.title for sheet in used)}. Name one, as in"
