@@ -24,10 +24,14 @@ class Stated(Predictor):
         yes = np.array(list(map(float, texts)), np.float32)
         return np.log(np.stack([1 - yes, yes], axis=1))
 
+    def count_cut(self, texts):
+        return 0
+
 
 @pytest.fixture
 def stated(monkeypatch):
     monkeypatch.setattr("l2a.serving.opening.load", lambda _: Stated())
+    monkeypatch.setattr("l2a.serving.opening.find_model", lambda _: (None, {}, Stated().columns))
     monkeypatch.setattr("l2a.models.grouping._TEXTS_AT_ONCE", 2)
 
 
