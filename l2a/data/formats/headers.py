@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import zip_longest
 
 from l2a.data.records import ALL_LABEL_NAMES, ALL_TEXT_NAMES, Line, Record, folded, is_usual_name
 from l2a.data.tables import Repeatable, Scan
@@ -12,7 +12,8 @@ from l2a.errors import L2AError, listing
 #: A row's number in its file, and its cells.
 Cells = tuple[int, list[str]]
 NO_HEADER, QUOTED, UNQUOTED = "no-header", "quoted", "unquoted"
-TITLE_ROWS, _SAMPLE = 10, 1000
+TITLE_ROWS = 10
+_SAMPLE_CHARACTERS = 300_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def scan_cells(
     read: Callable[[], Iterator[Cells]], name: str, hints: Hints, too_wide: str | None
 ) -> Scan:
     """Cells beyond the header are refused with the advice `too_wide`, or without it, left out."""
-    if not (opening := list(islice((row for row in read() if filled(row[1])), _SAMPLE))):
+    if not (opening := list(_opening(read()))):
         return Scan(name, [])
     rows = [cells for _, cells in opening]
     if (position := None if NO_HEADER in hints.options else _find_header(rows, hints)) is None:
@@ -79,6 +80,15 @@ def scan_cells(
 
 def filled(cells: Sequence[str]) -> bool:
     return any(map(str.strip, cells))
+
+
+def _opening(rows: Iterator[Cells]) -> Iterator[Cells]:
+    size = 0
+    for count, row in enumerate(row for row in rows if filled(row[1])):
+        size += sum(map(len, row[1]))
+        if size > _SAMPLE_CHARACTERS and count > TITLE_ROWS:
+            return
+        yield row
 
 
 def _is_fence(line: str) -> bool:
