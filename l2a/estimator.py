@@ -14,8 +14,15 @@ from l2a.data.labels import name_in
 from l2a.data.records import label_key
 from l2a.data.tables import Data
 from l2a.errors import L2AError
-from l2a.options import StrPath
+from l2a.options import StrPath, merged
 from l2a.pipeline import distill
+
+# A run's config.yaml names its own files and columns, which would stand in for X.
+_ONLY_X = {
+    "task": "classification",
+    "data.text_columns": [],
+    **{f"data.{n}": None for n in ("train", "validation", "test", "pair_column", "label_column")},
+}
 
 
 class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -59,7 +66,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             dict(zip(("text", "text_pair"), sides, strict=False)) | {"label": names[index]}
             for sides, index in zip(texts, indices, strict=True)
         ]
-        result = distill(rows, task="classification", **self.get_params(deep=False))
+        options = self.get_params(deep=False) | {"settings": merged([self.settings or {}, _ONLY_X])}
+        result = distill(rows, **options)
         self.classes_, self.student_, self.metrics_ = classes, result.student, result.metrics
         self._columns = [names.index(label) for label in result.student.labels]
         return self

@@ -15,15 +15,15 @@ from l2a.models.network import MeanPooled
 from l2a.models.student import Student
 from l2a.options import Job, Options, StrPath, make_job
 from l2a.progress import Stopwatch, say, shown
-from l2a.reporting import run_folder
 from l2a.reporting.account import Account
-from l2a.reporting.checkpoints import Checkpoints
 from l2a.reporting.curves import Curves
-from l2a.reporting.digests import command_digest, stage_digests
 from l2a.reporting.provenance import write_config
 from l2a.reporting.recorder import Recorder
 from l2a.reporting.results import write_results
 from l2a.reporting.scores import Scoreboard
+from l2a.resuming import run_folder
+from l2a.resuming.checkpoints import Checkpoints
+from l2a.resuming.digests import command_digest, stage_digests
 from l2a.selection.protocol import CheckedSelector, create_selector
 from l2a.stages import Stages
 
@@ -56,12 +56,12 @@ def distill(
     job, stopwatch = make_job(train, **options), Stopwatch()
     folder, command = None if out is None else Path(out).expanduser(), command_digest(job)
     if folder:
-        run_folder.check_free(folder, job)
+        run_folder.check_free(folder, job, command)
     with shown(progress), ExitStack() as held:
         with stopwatch.stage("loading"):
             job, corpus = read_fitted(job)
             selector, assembly = _prepare(job, corpus, stopwatch)
-        recorder, checkpoints = Recorder(), Checkpoints(Path(), {})
+        recorder, checkpoints = Recorder(), Checkpoints.none()
         if folder:
             held.enter_context(run_folder.claimed(folder, command))
             write_config(job.config, folder)
@@ -124,5 +124,5 @@ def _train(
 
     account = Account(student, delivered, episode, selector, board, recorder)
     student.network.divide_logits(account.temperature or 1)
-    student.training = account.for_card()
+    student.provenance = account.for_card()
     return account

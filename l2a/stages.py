@@ -14,9 +14,9 @@ from l2a.models.network import Network
 from l2a.options import Job
 from l2a.progress import bar
 from l2a.randomness import generator_for
-from l2a.reporting.checkpoints import Checkpoints
 from l2a.reporting.recorder import Recorder
 from l2a.reporting.scores import Scoreboard
+from l2a.resuming.checkpoints import Checkpoints
 from l2a.selection.protocol import CheckedSelector
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import torch
 
 import l2a.pipeline
-import l2a.reporting.checkpoints
+import l2a.resuming.checkpoints
 from l2a.cli import main
 
 
@@ -34,7 +34,7 @@ def run(folder, arguments, way, target, call):
     torch.set_num_threads(1)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.stderr = Path("log").open("w", buffering=1)  # noqa: SIM115
-    l2a.reporting.checkpoints._SECONDS_BETWEEN = 0
+    l2a.resuming.checkpoints._SECONDS_BETWEEN = 0
     place, _, name = target.rpartition(".")
     original, calls = getattr(owner := pkgutil.resolve_name(place), name), []
 

@@ -23,7 +23,8 @@ from l2a.tasks import create_task
 
 @pytest.fixture
 def estimator(tiny):
-    return l2a.Classifier(selector="all", settings=tiny | {"baseline.steps": 1})
+    elsewhere = {"data.train": "other.csv", "data.text_columns": ["body"]}
+    return l2a.Classifier(selector="all", settings=tiny | elsewhere | {"baseline.steps": 1})
 
 
 def test_the_estimator_cross_validates(estimator, rows):

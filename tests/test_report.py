@@ -63,9 +63,13 @@ def test_the_verdict_follows_the_paired_interval(won, lost, headline):
     student, baseline = "a" * won + "b" * lost, "b" * won + "a" * lost
     interval = task.lead_interval(student.ljust(100, "a"), baseline.ljust(100, "a"), labels)
     assert interval[0] < (won - lost) / 100 < interval[1]
-    metrics = {model: {"accuracy": 0.5} for model in ("teacher", "baseline", "student")}
+    metrics = {
+        model: {"accuracy": 0.5, "rows": 100} for model in ("teacher", "baseline", "student")
+    }
     metrics |= {"gain": {"value": 0, "interval": interval}, "delivered": "student"}
     assert verdict(task, metrics | {"distillation_hurt": None}).headline == headline
+    metrics["student"]["rows"] = 19
+    assert verdict(task, metrics).headline == "Too few rows to tell"
 
 
 @pytest.mark.parametrize(
@@ -75,6 +79,13 @@ def test_the_verdict_follows_the_paired_interval(won, lost, headline):
         ("multi-label", "ab", ['["a"]', "[]"], ['["b"]', '["a"]'], ["a (nothing)", "b a"]),
         ("entities", ["O"], ["B-x\tO\tB-y"], ["B-y\tB-x\tB-y"], ["x (nothing)", "y x", "y y"]),
         ("regression", "s", ["-3", "1"], ["0", "5"], ["0 to 1 0 to 1", "4 to 5 1 to 2"]),
+        (
+            "regression",
+            "s",
+            ["9000005"],
+            ["9000000"],
+            ["8999999.9 to 9000000.1 9000000.3 to 9000000.5"],
+        ),
     ],
 )
 def test_each_task_counts_its_confusions(task, outputs, predicted, labels, expected):

@@ -75,7 +75,7 @@ def steps(monkeypatch):
         return update(self, *arguments)
 
     monkeypatch.setattr(Learner, "update", counted)
-    monkeypatch.setattr("l2a.reporting.checkpoints._SECONDS_BETWEEN", 0)
+    monkeypatch.setattr("l2a.resuming.checkpoints._SECONDS_BETWEEN", 0)
     return taken
 
 
@@ -97,7 +97,7 @@ def contents(run):
         ("kill", UPDATE, 22, -9, 29),
         ("fill", UPDATE, 34, 2, 17),
         ("kill", "l2a.reporting.scores.Scoreboard.add", 2, -9, 5),
-        ("kill", "l2a.reporting.state_files.save_file", 5, -9, 30),
+        ("kill", "l2a.resuming.state_files.save_file", 5, -9, 30),
         ("fill", "l2a.reporting.results.save_network", 1, 2, 0),
         ("kill", "l2a.reporting.results.write_manifest", 1, -9, 0),
     ],
@@ -152,23 +152,27 @@ def test_each_task_and_kind_of_selector_resumes_within_its_last_steps(
     ("change", "again", "message"),
     [
         ("label", {"teacher", "baseline"}, "settings have changed"),
+        ("hub", {"teacher"}, "teacher stage starts over"),
         ("setting", set(), "student stage starts over"),
-        ("flipped", {"teacher"}, "teacher.safetensors is damaged"),
-        ("cut", {"baseline"}, "baseline.safetensors is damaged"),
+        ("flipped", {"teacher"}, "teacher.l2a.safetensors is damaged"),
+        ("cut", {"baseline"}, "baseline.l2a.safetensors is damaged"),
     ],
 )
 def test_only_what_is_changed_or_damaged_runs_again(
-    rows, tiny, steps, tmp_path, capsys, change, again, message
+    rows, tiny, steps, tmp_path, capsys, monkeypatch, change, again, message
 ):
     settings, steps.stop = tiny | SHORT | {"student.steps": 10}, 19
     with pytest.raises(KeyboardInterrupt):
         l2a.distill(rows, out=tmp_path, settings=settings)
     if change == "label":
         rows = [rows[0] | {"label": "delivery"}, *rows[1:]]
+    elif change == "hub":
+        moved = {settings["teacher.model"]: "newer"}
+        monkeypatch.setattr("l2a.resuming.digests.cached_commit", moved.get)
     elif change == "setting":
         settings["losses.labels"] = 0.5
     else:
-        content = (path := tmp_path / f"checkpoints/{min(again)}.safetensors").read_bytes()
+        content = (path := tmp_path / f"checkpoints/{min(again)}.l2a.safetensors").read_bytes()
         path.write_bytes(content[:-9] if change == "cut" else content[:-9999] + bytes(9999))
     resumed = l2a.distill(rows, out=tmp_path, settings=settings, progress=True).student
     assert set(steps) - {"student"} == again and message in capsys.readouterr().err
@@ -197,4 +201,9 @@ def test_a_run_never_clears_its_own_input(run, rows, tiny, tmp_path):
     teacher = shutil.copytree(run.folder / "teacher", tmp_path / "teacher")
     with pytest.raises(L2AError, match="would overwrite its input"):
         l2a.distill(rows, out=tmp_path, settings=tiny | {"teacher.model": teacher})
-    assert (teacher / "config.json").exists()
+    teacher = teacher.rename(tmp_path / "checkpoints")
+    l2a.distill(rows, out=tmp_path, settings=tiny | SHORT | {"teacher.model": teacher})
+    assert {p.name for p in teacher.iterdir()} == {p.name for p in run.folder.glob("teacher/*")}
+    (tmp_path / ".unfinished").write_text("another command")
+    with pytest.raises(L2AError, match="finished run"):
+        l2a.distill(rows, out=tmp_path, settings=tiny)

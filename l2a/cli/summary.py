@@ -33,6 +33,8 @@ def print_summary(result: "Result") -> None:
 
 
 def _remarks(result: "Result") -> list[str]:
+    from l2a.resuming.run_folder import REPORT
+
     metrics, rows = result.metrics, result.metrics["student"].get("rows")
     scored = {
         "test": f"Scored on {rows} test rows.",
@@ -54,7 +56,7 @@ def _remarks(result: "Result") -> list[str]:
     return [
         *lines,
         f"The selector kept {metrics['kept']:,} of {offered:,} offers. Time: {seconds:.0f} s.",
-        f"Report: {Path(str(result.folder), 'report.html')}",
+        f"Report: {Path(str(result.folder), REPORT)}",
         f'Next: l2a predict {shlex.quote(str(result.folder))} "your text"'
         + ' "and its pair"' * result.student.task.paired,
     ]

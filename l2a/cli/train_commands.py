@@ -97,8 +97,8 @@ def _run(
     job = make_job(rows, **options)
 
     from l2a.pipeline import distill
-    from l2a.reporting.digests import command_digest
-    from l2a.reporting.run_folder import default_folder
+    from l2a.resuming.digests import command_digest
+    from l2a.resuming.run_folder import default_folder
 
     out = out or default_folder(Path("runs", name), command_digest(job))
     print_summary(distill(rows, out=out, **options))

@@ -21,7 +21,7 @@ from l2a.options import Job, Options, StrPath, as_list, make_job
 from l2a.plugins import name_of
 from l2a.progress import shown
 from l2a.reporting.comparison import Comparison
-from l2a.reporting.run_folder import resumable
+from l2a.resuming.run_folder import resumable
 from l2a.selection.protocol import create_selector
 
 CONTROLS = ("random", "all", "ppo")

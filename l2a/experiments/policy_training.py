@@ -21,9 +21,9 @@ from l2a.models.manifest import read_manifest, write_manifest
 from l2a.options import StrPath
 from l2a.progress import bar, say, shown
 from l2a.randomness import generator_for, seeded
-from l2a.reporting.digests import digest, selection_files
 from l2a.reporting.provenance import library_versions, write_config
-from l2a.reporting.run_folder import METRICS, resumable
+from l2a.resuming.digests import digest, selection_files
+from l2a.resuming.run_folder import METRICS, resumable
 from l2a.selection.agents import AGENTS
 from l2a.selection.policy import Policy
 

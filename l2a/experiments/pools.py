@@ -20,8 +20,8 @@ from l2a.generators.catalogue import SECTIONS
 from l2a.models.storage import save_network
 from l2a.options import Job, Options, StrPath, make_job
 from l2a.progress import Stopwatch, bar, say, shown
-from l2a.reporting.digests import digest, generator_files, rows_digest, teacher_digest
-from l2a.reporting.run_folder import resumable
+from l2a.resuming.digests import digest, generator_files, rows_digest, teacher_digest
+from l2a.resuming.run_folder import resumable
 
 _TEXTS_A_CALL = 1024
 

@@ -14,7 +14,7 @@ from l2a.environment.rounds import Outcome
 from l2a.files import write_text
 from l2a.options import Job
 from l2a.progress import bar, say
-from l2a.reporting.digests import digest, rows_digest, selection_files
+from l2a.resuming.digests import digest, rows_digest, selection_files
 from l2a.selection.learning import SHIPPED
 from l2a.selection.policy import WEIGHTS
 from l2a.selection.protocol import create_selector

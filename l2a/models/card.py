@@ -17,18 +17,19 @@ _SCORED_ON = {
 }
 
 
-def model_card(task: Answers, training: Mapping[str, Any], *, exported: bool) -> str:
+def model_card(task: Answers, training: Mapping[str, Any], *, paired: bool, exported: bool) -> str:
     """`training` is empty for a student that no run described."""
     header: dict[str, Any] = {"tags": ["l2a", task.name]}
     header |= {"language": training["language"]} if training.get("language") else {}
     header |= {"base_model": training["encoder"]} if "/" in training.get("encoder", "") else {}
     names = [_plain(name) for name in task.names]
     more = f" and {len(names) - _MOST_LABELS} more" * (len(names) > _MOST_LABELS)
+    example = '("a text", "its pair")' if paired else '"a text"'
     parts = [
         f"---\n{yaml.safe_dump(header)}---",
-        f"# A small model for {task.name}",
+        f"# A small model for {task.name}{' of pairs of texts' * paired}",
         "Made with l2a." + " This is its ONNX export." * exported,
-        '```python\nimport l2a\n\nmodel = l2a.load("path/to/this/folder")\n```',
+        f'```python\nimport l2a\n\nl2a.load("path/to/this/folder").predict([{example}])\n```',
         *([f"## Labels\n\nIt knows {', '.join(names[:_MOST_LABELS])}{more}."] if names else []),
         *(_training(task, training, exported) if training else []),
         "## Limits",

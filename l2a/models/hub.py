@@ -10,12 +10,21 @@ _PATIENCE_SECONDS = 5
 
 def cached_folder(name: str) -> Path | None:
     """Where the cache holds files of the named model, if it does."""
+    return snapshot.parents[1] if (snapshot := _snapshot(name)) else None
+
+
+def cached_commit(name: str) -> str | None:
+    """The version of a Hub model that was last loaded."""
+    return snapshot.name if (snapshot := _snapshot(name)) else None
+
+
+def _snapshot(name: str) -> Path | None:
     try:
         file = None if Path(name).exists() else try_to_load_from_cache(name, "config.json")
     # It is no name that the Hub allows.
     except ValueError:
         return None
-    return Path(file).parents[2] if isinstance(file, str) else None
+    return Path(file).parent if isinstance(file, str) else None
 
 
 def only_from_cache(name: str) -> bool:

@@ -40,7 +40,7 @@ class Predictor(ABC):
     def __init__(self, task: Answers, columns: Columns) -> None:
         self.task, self.columns = task, replace(columns, form=task.form)
         #: What the model card says about how it was made.
-        self.training: dict[str, Any] = {}
+        self.provenance: dict[str, Any] = {}
 
     @property
     def labels(self) -> list[str]:
@@ -129,10 +129,12 @@ class Predictor(ABC):
 
     def describe_in(self, folder: Path, **details: Any) -> None:
         """Write the model card, and the manifest that `l2a.load` looks for."""
-        card = model_card(self.task, self.training, exported="export" in details)
+        card = model_card(
+            self.task, self.provenance, paired=bool(self.columns.pair), exported="export" in details
+        )
         write_text(folder / CARD, card)
         described = {"task": self.task.name, **self.columns.stored(), **details}
-        write_manifest(folder / MANIFEST, described | {"training": self.training})
+        write_manifest(folder / MANIFEST, described | {"training": self.provenance})
 
     @abstractmethod
     def logits(self, texts: list[str]) -> Logits:

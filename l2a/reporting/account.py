@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -53,12 +54,13 @@ class Account:
     def for_card(self) -> dict[str, Any]:
         """A student is passed on, so this holds none of the user's texts or paths."""
         config, corpus = self.episode.config, self.episode.corpus
+        kept = (c for one in self.recorder.outcomes for c in compress(one.candidates, one.kept))
         return {
             "encoder": public_name(config.student.model),
             "teacher": public_name(config.teacher.model),
             "language": config.language,
             "labelled_rows": len(corpus.labelled) + len(corpus.held_out),
-            "unlabeled_rows": len(corpus.unlabeled) + len(corpus.source),
+            "unlabeled_rows": len({candidate.text for candidate in kept if candidate.real}),
             "delivered": self.delivered,
             "scores": self.board.entries,
             "test_overlap": max(corpus.test_overlap.values(), default=0),

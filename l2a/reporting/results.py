@@ -12,8 +12,8 @@ from l2a.models.storage import save_network
 from l2a.progress import Stopwatch
 from l2a.reporting.account import Account
 from l2a.reporting.report import render_report
-from l2a.reporting.run_folder import METRICS, REPORT
 from l2a.reporting.samples import samples_table
+from l2a.resuming.run_folder import METRICS, REPORT
 
 
 def write_results(

@@ -1,6 +1,5 @@
 """`l2a export`: a student as ONNX, kept only if it answers as the student does."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -15,10 +14,10 @@ from l2a.files import atomic
 from l2a.models import ragged
 from l2a.models.predictor import Predictor, check_new_folder
 from l2a.models.student import Student
+from l2a.options import StrPath
 from l2a.progress import bar, shown
 from l2a.serving.opening import load
 
-StrPath = str | os.PathLike[str]
 _BATCH_SIZES = (1, 3, 8, 32)
 _PROBES, _OWN_TEXTS = 44, 256
 _ODD_TEXTS = ("", "Café 😀 [MASK] <mask> </s>")

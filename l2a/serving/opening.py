@@ -24,7 +24,7 @@ def load(path: str | os.PathLike[str], device: str = "auto") -> Predictor:
         model = ExportedStudent(folder, read_manifest(folder / MANIFEST, "labels"), columns)
     else:
         raise L2AError(f"l2a runs an export on the CPU. For {device!r}, load the run itself.")
-    model.training = manifest.get("training", {})
+    model.provenance = manifest.get("training", {})
     return model
 
 

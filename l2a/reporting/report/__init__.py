@@ -28,7 +28,7 @@ def render_report(account: Account, metrics: Mapping[str, Any], name: str) -> st
         selector=public_name(account.selector.name.rpartition(":")[2]),
         mixed=account.episode.teacher.network.device.mixed,
         verdict=verdict.verdict(board.task, metrics),
-        checks=verdict.checks(metrics),
+        checks=verdict.checks(board.task, metrics),
         models=verdict.models(board),
         charts=charts.run_charts(account.recorder, board.task.main_metric),
         confusion=mistakes.confusion(board, account.delivered),

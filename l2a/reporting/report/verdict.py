@@ -8,6 +8,8 @@ from l2a.tasks.task import Task
 
 # On fewer rows, an accuracy's interval is typically over ten points wide.
 _ENOUGH_ROWS = 200
+# On fewer, a bootstrap's interval is far too narrow.
+_LEAST_ROWS = 20
 
 
 class Verdict(NamedTuple):
@@ -22,13 +24,21 @@ def verdict(task: Task, metrics: Mapping[str, Any]) -> Verdict:
         return Verdict("open", "Not measured", "There were no rows to score on. Pass --test.")
     low, high = gain["interval"]
     student, baseline = (task.shown(metrics[m][task.main_metric]) for m in ("student", "baseline"))
-    detail = (
+    scores = (
         f"The student's {task.main_metric} is {student}, against {baseline} for the same encoder on"
-        f" your labels alone. That is {100 * gain['value']:+.1f} points, with a 95% interval from"
-        f" {100 * low:+.1f} to {100 * high:+.1f}."
+        " your labels alone."
+    )
+    percent = student.endswith("%")
+    lead, least, most = (
+        f"{100 * x:+.1f}" if percent else f"{x:+.3f}" for x in (gain["value"], low, high)
+    )
+    detail = (
+        f"{scores} That is {lead}{' points' * percent}, with a 95% interval from {least} to {most}."
     )
     if metrics["delivered"] == "baseline":
         return Verdict("bad", "Distillation hurt, so the baseline was saved", detail)
+    if metrics["student"]["rows"] < _LEAST_ROWS:
+        return Verdict("open", "Too few rows to tell", f"{scores} Pass --test with more rows.")
     if high < 0 or metrics["distillation_hurt"]:
         return Verdict("bad", "Distillation hurt", f"{detail} The saved model is the student.")
     if low > 0:
@@ -38,13 +48,14 @@ def verdict(task: Task, metrics: Mapping[str, Any]) -> Verdict:
     return Verdict("open", "No clear difference", detail)
 
 
-def checks(metrics: Mapping[str, Any]) -> list[Verdict]:
+def checks(task: Task, metrics: Mapping[str, Any]) -> list[Verdict]:
     """What speaks for the scores, and what against."""
     found, rows = [], metrics["student"].get("rows", 0)
-    if metrics["evaluated_on"] == "test":
-        found.append(Verdict("good", f"The {rows:,} test rows served only these scores."))
-        if not any(metrics["test_overlap"].values()):
-            found.append(Verdict("good", "No test text occurs in the other inputs."))
+    if any(metrics["test_overlap"].values()):
+        found.append(Verdict("bad", "Some test texts also occur in the other inputs."))
+    elif metrics["evaluated_on"] == "test":
+        found.append(Verdict("good", f"The test rows ({rows:,}) served only these scores."))
+        found.append(Verdict("good", "No test text occurs in the other inputs."))
     elif rows:
         estimate = (
             f"The scores are estimates on {rows:,} rows that were held out of all training. The"
@@ -57,7 +68,7 @@ def checks(metrics: Mapping[str, Any]) -> list[Verdict]:
         found.append(Verdict("open", "The intervals cover the choice of rows, and not the seed."))
     if metrics["temperature"] is not None:
         found.append(Verdict("good", "Probabilities are calibrated on the held-out rows."))
-    else:
+    elif task.names:
         found.append(Verdict("open", "The outputs are not calibrated probabilities."))
     return found + [Verdict("open", notice) for notice in metrics["notices"]]
 

@@ -1,5 +1,6 @@
 """Reading and scoring a number for each text."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -51,7 +52,9 @@ class ScoreAnswers(Answers):
         """Between equal bands of the labels' range."""
         ours, theirs = np.array(predicted, float), np.array(labels, float)
         edges = np.histogram_bin_edges(theirs, _BANDS)
-        names = [f"{low:.6g} to {high:.6g}" for low, high in pairwise(edges)]
+        digits = 3 + max(0, math.ceil(math.log10(np.abs(edges).max() / np.ptp(edges))))
+        digits = max(digits, len(f"{np.abs(edges).max():.0f}"))
+        names = [f"{low:.{digits}g} to {high:.{digits}g}" for low, high in pairwise(edges)]
         bands = zip(np.digitize(theirs, edges[1:-1]), np.digitize(ours, edges[1:-1]), strict=True)
         return names, Counter((names[right], names[given]) for right, given in bands)
 

@@ -57,7 +57,7 @@ class Scores(LabelForm):
         return float(label)
 
     def told(self, text: str, label: str) -> str:
-        return f"{float(label):.5g}"
+        return f"{score:.4g}" if abs(score := float(label)) < 100 else f"{score:.1f}"
 
     def described(self, labels: Sequence[str]) -> dict[str, Any]:
         scores = list(map(float, labels))

@@ -3,12 +3,13 @@
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from l2a.models.manifest import FORMAT_VERSION
 from l2a.progress import say
-from l2a.reporting.digests import digest
-from l2a.reporting.state_files import DamagedError, read_details, read_state, write_state
+from l2a.resuming.digests import digest
+from l2a.resuming.run_folder import CHECKPOINT_ENDING
+from l2a.resuming.state_files import DamagedError, read_details, read_state, write_state
 
 _SECONDS_BETWEEN = 30.0
 _BUILDS_ON = {"student": ["teacher"], "scoring": ["baseline", "student"], "final": ["scoring"]}
@@ -23,6 +24,11 @@ class Checkpoints:
         self._last = time.monotonic()
         #: The stages that went on from a file.
         self.resumed: list[str] = []
+
+    @classmethod
+    def none(cls) -> Self:
+        """For a run with no folder: no stage has a key, so no file is touched."""
+        return cls(Path(), {})
 
     def keeps(self, stage: str) -> bool:
         return stage in self._keys
@@ -57,7 +63,7 @@ class Checkpoints:
             self._last = time.monotonic()
 
     def _path(self, stage: str) -> Path:
-        return self._folder / f"{stage}.safetensors"
+        return self._folder / f"{stage}{CHECKPOINT_ENDING}"
 
     def _key(self, stage: str) -> str:
         """A stage that ran again may have ended otherwise, as on a GPU, and outdates later ones."""

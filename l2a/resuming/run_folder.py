@@ -1,6 +1,7 @@
 """Claiming a folder for a job, so that nothing in it is overwritten and a stopped one goes on."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -16,16 +17,17 @@ from l2a.progress import say
 
 METRICS, REPORT, CHECKPOINTS = "metrics.json", "report.html", "checkpoints"
 _RESULTS = (REPORT, "samples.parquet", "selector", "student", "teacher", "tensorboard", METRICS)
-_ENTRIES = ("config.yaml", CHECKPOINTS, *_RESULTS)
+#: A project may have a folder of that name too, so only files that end like this are a run's.
+CHECKPOINT_ENDING = ".l2a.safetensors"
 _UNFINISHED, _LOCK = ".unfinished", ".lock"
 
 
-def check_free(folder: Path, job: Job) -> None:
+def check_free(folder: Path, job: Job, command: str) -> None:
     """Refuse a folder with a finished or a live run, or with files that a run would replace."""
     _check_not_a_file(folder)
     if _is_held(folder):
         raise _held(folder)
-    _check_unused(folder)
+    _check_unused(folder, command)
     config = job.config
     data = [os.fspath(one) for one in job.inputs.values() if isinstance(one, str | os.PathLike)]
     for given in (*data, config.teacher.model, config.student.model, config.selection.selector):
@@ -40,7 +42,7 @@ def check_free(folder: Path, job: Job) -> None:
 def claimed(folder: Path, command: str) -> Iterator[None]:
     """Hold the folder for a run. Of an unfinished one, only the checkpoints stay."""
     with _locked(folder):
-        _check_unused(folder)
+        _check_unused(folder, command)
         # First, so that a full disk has room again.
         for path in [*(folder / name for name in _RESULTS), *_partial_files(folder)]:
             remove(path)
@@ -48,11 +50,17 @@ def claimed(folder: Path, command: str) -> Iterator[None]:
         try:
             yield
         except BaseException:
-            if any((folder / CHECKPOINTS).glob("*")):
-                say(f"The finished stages are kept in {folder}. The same command resumes.")
+            if _checkpoints(folder):
+                say(
+                    "The finished stages are kept. The same command resumes, and so does one with"
+                    f" other settings and --out {shlex.quote(str(folder))}."
+                )
             raise
         (folder / _UNFINISHED).unlink()
-        remove(folder / CHECKPOINTS)
+        for path in _checkpoints(folder):
+            path.unlink()
+        with suppress(OSError):
+            (folder / CHECKPOINTS).rmdir()
 
 
 @contextmanager
@@ -88,17 +96,23 @@ def _check_not_a_file(folder: Path) -> None:
         raise L2AError(f"{folder} is a file. Give a folder as --out.")
 
 
-def _check_unused(folder: Path) -> None:
-    if (folder / _UNFINISHED).exists():
+def _check_unused(folder: Path, command: str) -> None:
+    if _says(marker := folder / _UNFINISHED, command):
         return
     if (folder / METRICS).exists():
         raise L2AError(f"{folder} already holds a finished run. Choose another --out.")
-    if taken := [name for name in _ENTRIES if os.path.lexists(folder / name)]:
+    # An empty marker is from a run that would not have written a report.
+    foreign = [REPORT] * _says(marker, "") if marker.exists() else ["config.yaml", *_RESULTS]
+    if taken := [name for name in foreign if os.path.lexists(folder / name)]:
         raise L2AError(f"A run would overwrite {listing(taken)} in {folder}. Choose another --out.")
 
 
 def _says(marker: Path, content: str) -> bool:
     return marker.is_file() and marker.read_bytes() == content.encode()
+
+
+def _checkpoints(folder: Path) -> list[Path]:
+    return list((folder / CHECKPOINTS).glob(f"*{CHECKPOINT_ENDING}"))
 
 
 def _partial_files(folder: Path) -> list[Path]:

@@ -13,6 +13,8 @@ from l2a.data.corpus import Corpus
 from l2a.data.records import Origin, Row
 from l2a.environment.long_texts import sized_for
 from l2a.generators.catalogue import SECTIONS, models_of
+from l2a.language import training_models
+from l2a.models.hub import cached_commit
 from l2a.options import Job
 from l2a.selection.policy import MANIFEST, WEIGHTS
 from l2a.settings import methods
@@ -70,7 +72,13 @@ def stage_digests(job: Job, corpus: Corpus, *, restorable: bool) -> dict[str, st
     """For each stage of a run that can be kept. `restorable` says so of the selector."""
     config, rows = job.config, (corpus.train, corpus.validation, corpus.held_out)
     data = rows_digest(*rows, corpus.unlabeled, corpus.source)
-    teacher = digest(teacher_digest(job, corpus), rows_digest(corpus.held_out))
+    # A name on the Hub may have moved on since the run was stopped.
+    commits = {setting: cached_commit(name) for setting, name in training_models(config).items()}
+    teacher = digest(
+        teacher_digest(job, corpus),
+        rows_digest(corpus.held_out),
+        commits if config.teacher.methods else commits["teacher.model"],
+    )
     shape = {"model", "layers", "embedding_width"}
     shared: dict[str, Any] = dict.fromkeys(("seed", "task", "device", "precision"), True)
     baseline = digest(
@@ -78,6 +86,7 @@ def stage_digests(job: Job, corpus: Corpus, *, restorable: bool) -> dict[str, st
         sized_for(corpus, config).baseline.model_dump(),
         behind(job, config.student.model),
         config.baseline.methods and _read_by_methods(job, corpus),
+        commits if config.baseline.methods else commits["student.model"],
         data,
     )
     keys = {"teacher": teacher, "baseline": baseline, "fallback": baseline}
@@ -85,7 +94,7 @@ def stage_digests(job: Job, corpus: Corpus, *, restorable: bool) -> dict[str, st
     if restorable and not (job.objects or config.selection.features or config.student.methods):
         settings = config.model_dump(exclude={"data": set(get_args(Origin)), "baseline": True})
         files = generator_files(job, config.generation.generators), selection_files(job)
-        student = digest(settings, files, data, teacher)
+        student = digest(settings, files, commits, data, teacher)
         keys |= {"student": student, "scoring": rows_digest(corpus.test), "final": student}
     return keys
 
