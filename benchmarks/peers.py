@@ -63,7 +63,9 @@ def _linear(case: Case, encode: Any) -> dict[str, Any]:
     from sklearn.linear_model import LogisticRegression
 
     labelled, _, test = case.split()
-    head = LogisticRegression(C=30, max_iter=1000).fit(encode(texts(labelled)), labels(labelled))
+    head = LogisticRegression(alpha=1 / 30, max_iter=1000).fit(
+        encode(texts(labelled)), labels(labelled)
+    )
     return scored(head.predict(encode(texts(test))), test)
 
 

@@ -23,7 +23,7 @@ from l2a.tasks.inputs import read_first
 
 COLUMNS = ("row", "text", "label", "suggested_label", "confidence")
 _FOLDS, _REPEATS, _TEXTS_A_CALL = 5, 3, 512
-_INVERSE_REGULARISATION = 10.0
+_PENALTY = 0.1
 # With fewer texts, the others of a class say too little about what belongs to it.
 _LEAST_TEXTS = 3
 
@@ -100,7 +100,7 @@ def _folds(given: NDArray[Any], first: NDArray[Any], rng: np.random.Generator) -
     """Deal each class's distinct texts out in turn."""
     distinct, folds = rng.permutation(np.unique(first)), np.zeros(len(given), int)
     folds[distinct[np.argsort(given[distinct], kind="stable")]] = np.arange(len(distinct)) % _FOLDS
-    return np.take(folds, first)
+    return np.asarray(folds[first])
 
 
 def _out_of_fold(
@@ -113,9 +113,7 @@ def _out_of_fold(
         learnt = trusted & (folds != fold)
         judged = np.flatnonzero((folds == fold) & np.isin(given, known := np.unique(given[learnt])))
         if len(known) > 1 and len(judged):
-            model = LogisticRegression(
-                C=_INVERSE_REGULARISATION, class_weight="balanced", max_iter=300
-            )
+            model = LogisticRegression(alpha=_PENALTY, class_weight="balanced", max_iter=300)
             model.fit(embeddings[learnt], given[learnt])
             chances[judged[:, None], known] = model.predict_proba(embeddings[judged])
     return chances

@@ -18,7 +18,7 @@ from l2a.options import StrPath, merged
 from l2a.pipeline import distill
 
 # A run's config.yaml names its own files and columns, which would stand in for X.
-_ONLY_X = {
+_ONLY_X: dict[str, Any] = {
     "task": "classification",
     "data.text_columns": [],
     **{f"data.{n}": None for n in ("train", "validation", "test", "pair_column", "label_column")},

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar, Unpack, get_args
+from typing import Any, TypedDict, Unpack, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -21,7 +21,6 @@ from l2a.errors import L2AError, listing
 from l2a.plugins import name_of
 
 StrPath = str | os.PathLike[str]
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Options(TypedDict, total=False):
@@ -62,7 +61,7 @@ class Job:
         """The object that was passed under this name, or else the name itself."""
         return self.objects.get(name, name)
 
-    def varied(self, **options: Unpack[Options]) -> "Job":
+    def varied(self, **options: Unpack[Options]) -> Job:
         """The same inputs under further options. Both share the objects, so no names clash."""
         job = make_job(None, self.config.model_dump(), objects=self.objects, **options)
         return Job(job.config, self.inputs, self.objects, self.chosen | job.chosen)
@@ -153,7 +152,7 @@ def _validate(settings: Mapping[str, Any]) -> Config:
     return validated(Config, nested)
 
 
-def validated(model: type[Model], content: Mapping[str, Any]) -> Model:
+def validated[Model: BaseModel](model: type[Model], content: Mapping[str, Any]) -> Model:
     """The content as a pydantic model, or an error that names its first bad setting."""
     try:
         return model.model_validate(content)

@@ -11,13 +11,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import timedelta
 from itertools import count
-from typing import Any, Generic, TypeVar
+from typing import Any
 from weakref import finalize
 
 from l2a.errors import L2AError
 
-Item = TypeVar("Item")
-Answer = TypeVar("Answer")
 # The others wait for as long as the first process trains.
 _PATIENCE = timedelta(days=7)
 
@@ -122,7 +120,7 @@ def processes() -> int:
     return team.size if (team := _team.get()) else 1
 
 
-class Shared(Generic[Item, Answer]):
+class Shared[Item, Answer]:
     """A function that every process can run. It is sent once, so it must not change after that."""
 
     def __init__(self, function: Callable[[Item], Answer]) -> None:

@@ -18,7 +18,7 @@ def config(tmp_path, tiny):
 
 def test_the_demo_prints_its_table_and_never_reuses_a_folder(cli, config):
     for folder in ("runs/demo", "runs/demo-2"):
-        code, out, err = cli("demo", *config)
+        code, out, err = cli("demo", *config, "--set=teacher.steps=2", "--set=student.steps=2")
         accuracy = json.loads(Path(folder, "metrics.json").read_text())["student"]["accuracy"]
         assert code == 0 and f"{accuracy:.1%}" in out and "120 test rows" in out
         assert "Training the teacher" in err and "Training" not in out

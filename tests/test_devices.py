@@ -35,6 +35,7 @@ def launch(folder, *arguments):
 def test_two_processes_share_the_work_and_give_the_results_of_one(tiny, models, tmp_path):
     settings = tiny | {"lm.model": models["llama"], "lm.examples": 2, "lm.most_tokens": 8}
     settings |= {"retrieval.model": models["small"], "generation.per_row": 24}
+    settings |= {"teacher.steps": 3, "baseline.steps": 1, "student.steps": 6}
     job = Path(__file__).with_name("shared_job.py"), json.dumps(settings)
     for name, launcher in (("one", []), ("two", TWO)):
         done = launch(tmp_path / name, *launcher, *job)

@@ -26,7 +26,8 @@ def files(*patterns):
 @pytest.mark.parametrize("script", files("envs/*.py", "agents/*.py"))
 def test_an_example_runs_and_reports(script, tiny, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    Path("tiny.yaml").write_text(yaml.safe_dump(tiny | {"teacher.steps": 3, "data.max_length": 16}))
+    briefly = {"teacher.steps": 3, "baseline.steps": 1, "student.steps": 8, "data.max_length": 16}
+    Path("tiny.yaml").write_text(yaml.safe_dump(tiny | briefly))
     runpy.run_path(str(ROOT / script))["main"]("tiny.yaml")
     assert any(character.isdigit() for character in capsys.readouterr().out)
 

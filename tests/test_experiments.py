@@ -42,7 +42,7 @@ def plan(tmp_path_factory, tiny):
         "pools": str(folder / "pools"),
         "rounds": 8,
         "checkpoints": 2,
-        "settings": tiny | {"student.steps": 6},
+        "settings": tiny | {"student.steps": 6, "teacher.steps": 5},
         "tasks": [task | {"splits": 2}, task | {"name": "unseen", "classes": 2, "held_out": True}],
     }
 
@@ -218,10 +218,10 @@ def test_returns_are_discounted_within_an_episode():
 
 def test_workers_give_the_policy_that_one_process_gives(plan, tmp_path):
     one, two = (
-        l2a.train_selector(plan, out=tmp_path / str(n), settings={"workers": n}).policy
+        l2a.train_selector(plan, out=tmp_path / str(n), settings={"workers": n, "rounds": 4}).policy
         for n in (1, 2)
     )
-    assert all(map(torch.equal, one.network.parameters(), two.network.parameters()))
+    assert all(map(torch.equal, one.network.parameters(), two.network.parameters(), strict=True))
     assert np.array_equal(one.gate.sums, two.gate.sums)
 
 

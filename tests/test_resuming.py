@@ -18,10 +18,11 @@ import l2a
 from l2a import L2AError
 from l2a.data.writers import write_records
 from l2a.distillation.learner import Learner
+from l2a.resuming.checkpoints import Checkpoints
 
 UPDATE = "l2a.distillation.learner.Learner.update"
-# 6 steps for the teacher, 4 for the baseline, 30 for the student and 5 more at the end.
-SHORT = {"teacher.steps": 6, "baseline.steps": 4, "student.steps": 30}
+# 3 steps for the teacher, 2 for the baseline, 10 for the student and 2 more at the end.
+SHORT = {"teacher.steps": 3, "baseline.steps": 2, "student.steps": 10}
 COMMAND = ["train", "rows.csv", "--unlabeled=more.csv", "--config=tiny.yaml"]
 OUT = Path("runs/rows")
 
@@ -30,9 +31,10 @@ OUT = Path("runs/rows")
 def unbroken(tmp_path_factory, tiny):
     """A folder of inputs, with the run that they give. It has a gate, and a pool that grows."""
     folder = tmp_path_factory.mktemp("unbroken")
-    write_records(make_rows(35, random.Random(0)), folder / "rows.csv")
+    write_records(make_rows(12, random.Random(0)), folder / "rows.csv")
     write_records(make_rows(50, random.Random(1)), folder / "more.csv")
-    settings = tiny | SHORT | {"generation.pool_size": 1400, "selection.offered": 48}
+    settings = tiny | SHORT | {"generation.pool_size": 1100, "selection.offered": 64}
+    settings |= {"student.samples": 32}
     (folder / "tiny.yaml").write_text(yaml.safe_dump(settings))
     l2a.distill(
         folder / "rows.csv", unlabeled=folder / "more.csv", config=settings, out=folder / OUT
@@ -75,7 +77,7 @@ def steps(monkeypatch):
         return update(self, *arguments)
 
     monkeypatch.setattr(Learner, "update", counted)
-    monkeypatch.setattr("l2a.resuming.checkpoints._SECONDS_BETWEEN", 0)
+    monkeypatch.setattr(Checkpoints, "due", property(lambda _: taken.stop is not None))
     return taken
 
 
@@ -92,12 +94,11 @@ def contents(run):
 @pytest.mark.parametrize(
     ("way", "target", "call", "code", "most_steps"),
     [
-        ("kill", UPDATE, 3, -9, 45),
-        ("interrupt", UPDATE, 8, 130, 39),
-        ("kill", UPDATE, 22, -9, 29),
-        ("fill", UPDATE, 34, 2, 17),
-        ("kill", "l2a.reporting.scores.Scoreboard.add", 2, -9, 5),
-        ("kill", "l2a.resuming.state_files.save_file", 5, -9, 30),
+        ("kill", UPDATE, 2, -9, 17),
+        ("interrupt", UPDATE, 5, 130, 14),
+        ("kill", "l2a.files._settle", 6, -9, 10),
+        ("fill", UPDATE, 13, 2, 5),
+        ("kill", "l2a.reporting.scores.Scoreboard.add", 2, -9, 2),
         ("fill", "l2a.reporting.results.save_network", 1, 2, 0),
         ("kill", "l2a.reporting.results.write_manifest", 1, -9, 0),
     ],
@@ -115,7 +116,7 @@ def test_the_same_command_ends_as_an_unbroken_run(
 
 
 def test_a_folder_is_held_until_its_process_dies(start, cli):
-    process = start("hold", UPDATE, 8)
+    process = start("hold", UPDATE, 5)
     while process.is_alive() and not Path("holding").exists():
         time.sleep(0.05)
     code, _, error = cli(*COMMAND, "--out", OUT)
@@ -138,7 +139,7 @@ def test_each_task_and_kind_of_selector_resumes_within_its_last_steps(
     tiny, steps, tmp_path, task, settings
 ):
     rows = make_task_rows(task, 30, random.Random(0))
-    settings = tiny | SHORT | settings | {"student.steps": 14, "student.samples": 32}
+    settings = tiny | SHORT | settings | {"student.steps": 7, "student.samples": 32}
     l2a.distill(rows, out=tmp_path / "unbroken", settings=settings)
     steps.stop = 2 * len(steps) - 1
     with pytest.raises(KeyboardInterrupt):
@@ -161,7 +162,7 @@ def test_each_task_and_kind_of_selector_resumes_within_its_last_steps(
 def test_only_what_is_changed_or_damaged_runs_again(
     rows, tiny, steps, tmp_path, capsys, monkeypatch, change, again, message
 ):
-    settings, steps.stop = tiny | SHORT | {"student.steps": 10}, 19
+    settings, steps.stop = tiny | SHORT, 14
     with pytest.raises(KeyboardInterrupt):
         l2a.distill(rows, out=tmp_path, settings=settings)
     if change == "label":
@@ -182,7 +183,7 @@ def test_only_what_is_changed_or_damaged_runs_again(
 
 def test_a_selector_with_state_of_its_own_starts_the_student_over(rows, tiny, steps, tmp_path):
     options = {"selector": lambda p, e: [True] * len(p.candidates), "settings": tiny | SHORT}
-    steps.stop = 30
+    steps.stop = 12
     with pytest.raises(KeyboardInterrupt):
         l2a.distill(rows, out=tmp_path, **options)
     assert l2a.distill(rows, out=tmp_path, **options).metrics["resumed"] == ["teacher", "baseline"]

@@ -43,7 +43,7 @@ def test_scoring_leaves_the_student_as_it_was_and_pays_centred_ranks(rows, tiny)
     episode = make_episode(rows, tiny)
     before = episode.learner.state_dict()["weights"]
     worth = episode.worth()
-    assert all(map(torch.equal, before, episode.learner.state_dict()["weights"]))
+    assert all(map(torch.equal, before, episode.learner.state_dict()["weights"], strict=True))
     assert np.sort(worth) == pytest.approx(np.arange(-31, 32, 2) / 32)
     assert episode.apply([True] * 16 + [False] * 16).rewards == pytest.approx(
         [*worth[:16], *-worth[16:]]

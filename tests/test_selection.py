@@ -58,6 +58,8 @@ def corrupt_share_in_the_last_third(tiny, selector, **more):
 
     episode.teacher.label = corrupted
     episode.rewarded_steps = 149
+    offered = []
+    episode.listeners.append(lambda outcome: offered.extend(c.text for c in outcome.candidates))
     episode.listeners.append(
         lambda o: kept.extend(
             c.text for c, keep in zip(o.candidates, o.kept, strict=True) if keep and o.step > 100
@@ -65,11 +67,11 @@ def corrupt_share_in_the_last_third(tiny, selector, **more):
     )
     create_selector(make_job(rows, config=episode.config)).play(episode)
     assert len(kept) > 1000
+    assert np.mean([is_corrupt(text) for text in offered]) == pytest.approx(0.4, abs=0.05)
     return np.mean([is_corrupt(text) for text in kept])
 
 
 def test_ppo_learns_to_drop_corrupted_samples(tiny):
-    assert corrupt_share_in_the_last_third(tiny, "random") == pytest.approx(0.4, abs=0.05)
     assert corrupt_share_in_the_last_third(tiny, "ppo") < 0.2
     # From nothing, the share lies between 0.05 and 0.32, by the seed and the processor's rounding.
     new = {"selection.pretrained": False}

@@ -58,7 +58,7 @@ def saved(tmp_path):
     ],
 )
 def test_every_conll_form_gives_the_same_entities(scheme, name, line, encoding, saved):
-    sentence = "".join(map(line.format, TOKENS, SCHEMES[scheme].split()))
+    sentence = "".join(map(line.format, TOKENS, SCHEMES[scheme].split(), strict=True))
     content = f"-DOCSTART- -X- O O\n\n# text = So do I\n{sentence}\n \n"
     content += f"-DOCSTART- (7)\n{sentence.rstrip()}"
     assert entities(saved(name, content, encoding)) == [ENTITIES] * 2

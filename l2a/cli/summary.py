@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from l2a.reporting.comparison import Comparison
 
 
-def print_summary(result: "Result") -> None:
+def print_summary(result: Result) -> None:
     """Print each model's size and scores, and say which rows those come from."""
     metrics, task = result.metrics, result.student.task
     names = task.metric_names if metrics["evaluated_on"] else ()
@@ -32,7 +32,7 @@ def print_summary(result: "Result") -> None:
     print(*_remarks(result), sep="\n")
 
 
-def _remarks(result: "Result") -> list[str]:
+def _remarks(result: Result) -> list[str]:
     from l2a.resuming.run_folder import REPORT
 
     metrics, rows = result.metrics, result.metrics["student"].get("rows")
@@ -62,7 +62,7 @@ def _remarks(result: "Result") -> list[str]:
     ]
 
 
-def print_comparison(comparison: "Comparison", folder: Path) -> None:
+def print_comparison(comparison: Comparison, folder: Path) -> None:
     """Print each arm's mean score, its lead over the first, and its costs."""
     rows, table = comparison.table, Table(box=box.SIMPLE_HEAD)
     table.add_column("arm", overflow="fold")
@@ -78,7 +78,7 @@ def print_comparison(comparison: "Comparison", folder: Path) -> None:
     print(f"The table, the plot and every curve are in {folder}.")
 
 
-def print_trained_selector(trained: "TrainedSelector") -> None:
+def print_trained_selector(trained: TrainedSelector) -> None:
     """Print the frozen policy's scores on the held-out tasks, beside random selection's."""
     metrics = trained.metrics
     print(f"Trained by {metrics['algorithm']} on {metrics['decisions']:,} decisions.")

@@ -53,6 +53,6 @@ def listed(value: Any) -> list[Any] | None:
     for parse in (json.loads, lambda text: ast.literal_eval(_BETWEEN_STRINGS.sub(",", text))):
         try:
             return list(parse(value))
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
             continue
     return None

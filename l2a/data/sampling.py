@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from l2a.data.records import Row
 
-T = TypeVar("T")
 _SKEW = 3
 # With more, a batch of rows as they come would hold few like pairs.
 _FEW_CLASSES = 16
@@ -54,12 +52,12 @@ class RowSampler:
         return drawn
 
 
-def shuffled(items: Sequence[T], rng: np.random.Generator) -> list[T]:
-    return [items[index] for index in rng.permutation(len(items))]
+def shuffled[T](items: Sequence[T], rng: np.random.Generator) -> list[T]:
+    return [items[index] for index in rng.permutation(len(items)).tolist()]
 
 
 def at_most(rows: Sequence[Row], count: int, rng: np.random.Generator) -> list[Row]:
     """All the rows, or a random `count` of them."""
     if len(rows) <= count:
         return list(rows)
-    return [rows[index] for index in rng.choice(len(rows), count, replace=False)]
+    return [rows[index] for index in rng.choice(len(rows), count, replace=False).tolist()]

@@ -5,14 +5,13 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from l2a.data.records import Record
 from l2a.errors import L2AError
 
 #: A path, a Hub name, a DataFrame, a `datasets.Dataset`, or a list of dicts or strings.
 Data = str | os.PathLike[str] | Iterable[Any]
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class Table(Scan):
 
 
 @dataclass(frozen=True)
-class Repeatable(Generic[T]):
+class Repeatable[T]:
     start: Callable[[], Iterator[T]]
 
     def __iter__(self) -> Iterator[T]:

@@ -62,10 +62,12 @@ class Learner:
         scale = min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
         for group, peak in zip(self._optimiser.param_groups, self._peaks, strict=True):
             group["lr"] = peak * scale
-        self.network.train(self._dropout)
+        if self._dropout:
+            self.network.train()
         with seeded(rng), torch.enable_grad():
             means = self._backward(batch, progress, rng)
-        self.network.eval()
+        if self.network.training:
+            self.network.eval()
         size = torch.nn.utils.clip_grad_norm_(self.weights, 1.0)
         numbers = torch.stack([*means.values(), size]).tolist()
         if not np.isfinite(numbers).all():

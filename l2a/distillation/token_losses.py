@@ -47,7 +47,7 @@ class HiddenLoss(Loss):
         ours, theirs = (
             torch.cat(side, dim=1) for side in zip(*self._pairs(outputs, batch), strict=True)
         )
-        self.projections.data.copy_(torch.stack(list(map(ridge, ours, theirs))))
+        self.projections.data.copy_(torch.stack(list(map(ridge, ours, theirs, strict=False))))
 
     def forward(self, outputs: Outputs, batch: Batch, anchors: Anchors | None) -> Tensor:
         ours, theirs = zip(*self._pairs(outputs, batch), strict=True)
@@ -105,7 +105,7 @@ def _probe(network: Network, attentions: bool) -> tuple[int, int]:
     try:
         with torch.no_grad():
             outputs = network(text, states=True, attentions=attentions)
-    except (RuntimeError, AttributeError):
+    except RuntimeError, AttributeError:
         outputs = None
     if not (outputs and outputs.states and outputs.states[0].shape[1] == tokens):
         raise L2AError(

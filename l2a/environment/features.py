@@ -25,25 +25,25 @@ LIMIT = 5.0
 _STUDENT_TARGETS = 96
 
 
-def _agrees_with_parent(logits: Tensor, proposal: Proposal, episode: "Episode") -> Tensor:
+def _agrees_with_parent(logits: Tensor, proposal: Proposal, episode: Episode) -> Tensor:
     labels = [candidate.label for candidate in proposal.candidates]
     agreement = episode.task.agreement(logits, episode.task.targets_like(labels, logits)).cpu()
     return torch.where(torch.tensor([label is None for label in labels]), 0.5, agreement)
 
 
-def _student_backs_inherited(proposal: Proposal, episode: "Episode") -> Values:
+def _student_backs_inherited(proposal: Proposal, episode: Episode) -> Values:
     inherits = [episode.config.student.inherit_labels and c.label for c in proposal.candidates]
     return np.where(list(map(bool, inherits)), proposal.features["student_agrees_with_parent"], 1)
 
 
-def _nearest(proposal: Proposal, episode: "Episode", texts: Sequence[str]) -> Tensor:
+def _nearest(proposal: Proposal, episode: Episode, texts: Sequence[str]) -> Tensor:
     """Each candidate's highest cosine with any of the texts, in the teacher's embedding."""
     if not texts:
         return torch.zeros(len(proposal.candidates))
     return _highest_cosine(proposal.teacher.embeddings, episode.teacher.label(texts).embeddings)
 
 
-def _student_closeness(proposal: Proposal, episode: "Episode") -> Tensor:
+def _student_closeness(proposal: Proposal, episode: Episode) -> Tensor:
     rows = at_most(episode.rows, _STUDENT_TARGETS, episode.rng("student closeness"))
     others = episode.learner.network.infer([row.text for row in rows]).embeddings
     return _highest_cosine(proposal.student.embeddings, others)

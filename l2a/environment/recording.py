@@ -49,7 +49,7 @@ _INHERITED: dict[str, Any] = {
 class RecordedTeacher(Teacher):
     """Counts the calls and the seconds that a live teacher with an empty cache would have spent."""
 
-    def __init__(self, recording: "Recording", config: Config, stopwatch: Stopwatch) -> None:
+    def __init__(self, recording: Recording, config: Config, stopwatch: Stopwatch) -> None:
         super().__init__(None, stopwatch)
         self._recording, self._config = recording, config
         self._device = Device.from_config(config)

@@ -41,7 +41,7 @@ class SampleReward:
     how fast its own loss rises when the weights are nudged along the validation gradient.
     """
 
-    def worth(self, proposal: Proposal, episode: "Episode") -> Values:
+    def worth(self, proposal: Proposal, episode: Episode) -> Values:
         """Centred ranks from -1 to 1, as the gains themselves span orders of magnitude."""
         ranks = _centred_ranks(self.gains(proposal, episode).cpu().numpy())
         # One step cannot show that real texts cover the target domain, and variants do not.
@@ -49,7 +49,7 @@ class SampleReward:
         # A wrong label's gradient is large and its sign noisy, so the teacher's doubt puts it last.
         return _centred_ranks(ranks + bonus + 2 * proposal.features["teacher_backs_inherited"])
 
-    def gains(self, proposal: Proposal, episode: "Episode") -> Tensor:
+    def gains(self, proposal: Proposal, episode: Episode) -> Tensor:
         learner, batch = episode.learner, proposal.batch
         weights = [*learner.network.body_weights, *learner.network.head.parameters()]
         gradient = _validation_gradient(episode, weights)
@@ -62,7 +62,7 @@ class SampleReward:
         return gains
 
 
-def shuffled_reward(proposal: Proposal, episode: "Episode") -> Values:
+def shuffled_reward(proposal: Proposal, episode: Episode) -> Values:
     """A control: the ranks that the sample reward pays, dealt out at random."""
     return _centred_ranks(episode.rng("shuffled").permutation(len(proposal.candidates)))
 
@@ -93,7 +93,7 @@ class MetricReward:
                 " module:function."
             )
 
-    def measure(self, episode: "Episode") -> float:
+    def measure(self, episode: Episode) -> float:
         task = episode.task
         if callable(self.metric):
             predicted = task.decode(episode.validation_logits())
@@ -116,14 +116,14 @@ class CheckedReward:
         if not (self._worth or self._measure):
             raise L2AError(f"{self._title} must be a function, or have a worth or measure method.")
 
-    def worth(self, proposal: Proposal, episode: "Episode") -> Values:
+    def worth(self, proposal: Proposal, episode: Episode) -> Values:
         with plugins.blamed(self._title):
             zeros = [0] * len(proposal.candidates)
             return proposal.one_each(
                 self._worth(proposal, episode) if self._worth else zeros, self._title
             )
 
-    def measure(self, episode: "Episode") -> float:
+    def measure(self, episode: Episode) -> float:
         with plugins.blamed(self._title):
             score = float(self._measure(episode)) if self._measure else 0.0
         if not math.isfinite(score):
@@ -139,7 +139,7 @@ def create_reward(job: Job, task: Task) -> CheckedReward:
     return CheckedReward(name, reward)
 
 
-def anchors_of(episode: "Episode") -> Anchors:
+def anchors_of(episode: Episode) -> Anchors:
     """The labelled rows against which this round's candidates are scored."""
     network = episode.learner.network
     rows = at_most(episode.rows, _MOST_ROWS // 2, episode.rng("anchors"))
@@ -152,7 +152,7 @@ def _centred_ranks(values: Any) -> Values:
     return (2 * ranks - len(ranks) - 1) / len(ranks)
 
 
-def _validation_gradient(episode: "Episode", weights: Sequence[Tensor]) -> Sequence[Tensor]:
+def _validation_gradient(episode: Episode, weights: Sequence[Tensor]) -> Sequence[Tensor]:
     network = episode.learner.network
     rows = at_most(episode.validation, _MOST_ROWS, episode.rng("validation"))
     batch = Batch.of_rows(rows, episode.task, network.device.torch)

@@ -29,7 +29,7 @@ class Proposal:
     """
 
     def __init__(
-        self, candidates: list[Candidate], episode: "Episode", *, exact: bool = False
+        self, candidates: list[Candidate], episode: Episode, *, exact: bool = False
     ) -> None:
         self.candidates, self._episode, self._exact = candidates, episode, exact
         #: The features that have been asked for so far.
@@ -78,7 +78,7 @@ class Proposal:
 @dataclass(eq=False, repr=False)
 class _Features(Mapping[str, Values]):
     proposal: Proposal
-    episode: "Episode"
+    episode: Episode
     computed: dict[str, Values]
 
     def __getitem__(self, name: str) -> Values:

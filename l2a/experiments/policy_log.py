@@ -26,7 +26,7 @@ class PolicyLog:
     def add_round(self, observed: list[Observation], rounds: list[Played]) -> None:
         for task, observations, played in zip(self._tasks, observed, rounds, strict=True):
             outcome = played.outcome
-            scalars = {"reward": outcome.paid.mean(), "keep_rate": outcome.kept.mean()}
+            scalars = {"reward": float(outcome.paid.mean()), "keep_rate": outcome.kept.mean()}
             scalars |= {f"validation_{k}": v for k, v in (played.scores or {}).items()}
             self.add({f"{name}/{task}": value for name, value in scalars.items()})
             table = samples_table([outcome]).drop_columns("parent_texts")

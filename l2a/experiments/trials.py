@@ -45,7 +45,7 @@ def cached_trials(
 def _curve(file: Path) -> list[Point]:
     try:
         return list(json.loads(file.read_bytes())) if file.is_file() else []
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         say(f"{file} is damaged, so that student is trained again.")
         return []
 

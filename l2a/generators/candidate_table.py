@@ -34,7 +34,7 @@ class Slot:
     words: list[str]
     logits: NDArray[np.float32]
 
-    def only(self, kept: list[int]) -> "Slot":
+    def only(self, kept: list[int]) -> Slot:
         return Slot(self.span, [self.words[index] for index in kept], self.logits[kept])
 
 

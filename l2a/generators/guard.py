@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Self, TypeVar
+from typing import Self
 
 import regex
 
@@ -14,7 +14,6 @@ from l2a.config import GenerationSettings
 from l2a.errors import L2AError
 from l2a.generators.spans import Bounds, whole_phrases
 
-Place = TypeVar("Place", bound=Bounds)
 _NEGATIONS = frozenset(
     "no not never none nor neither nothing nobody nowhere cannot without hardly barely"
     " mustnt neednt hadnt keines niemand personne ninguno ningunos nenhuma ninguém nessun nessuna"
@@ -68,7 +67,7 @@ class Guard:
                 ) from None
         return cls(tuple(patterns), settings.protect_negations)
 
-    def free(self, text: str, places: Sequence[Place]) -> list[Place]:
+    def free[Place: Bounds](self, text: str, places: Sequence[Place]) -> list[Place]:
         """The places that overlap nothing protected, and hold no protected negation."""
         if self.negations:
             places = [place for place in places if self.admits(text[place[0] : place[1]])]

@@ -50,7 +50,7 @@ class Homophones(RuleGenerator):
 
 def _sounds(word: str) -> list[str]:
     """One for each character. The word decides between the readings of a character."""
-    return list(lazy_pinyin(word, Style.TONE3, errors=list))  # type: ignore[arg-type]
+    return list(lazy_pinyin(word, Style.TONE3, errors=list))
 
 
 @cache

@@ -76,7 +76,7 @@ class MaskedLMGenerator:
             row.text, choices.draw(rng.uniform(lowest, highest), rng)
         )
 
-    def _choices(self, text: str, slots: list[Slot]) -> "Choices":
+    def _choices(self, text: str, slots: list[Slot]) -> Choices:
         logits = np.full((len(slots), self.settings.top_k), -np.inf)
         for row, slot in zip(logits, slots, strict=True):
             row[: len(slot.words)] = slot.logits / self.settings.temperature

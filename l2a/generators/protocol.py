@@ -50,7 +50,7 @@ class Request:
     def draw_peers(self, row: Row, count: int) -> list[Row]:
         """Up to `count` other rows of this row's class, or if it has none, any others."""
         alike = (self.peers or by_label(self.rows))[row.group]
-        drawn = self.rng.choice(len(alike), min(count + 1, len(alike)), replace=False)
+        drawn = self.rng.choice(len(alike), min(count + 1, len(alike)), replace=False).tolist()
         return [alike[index] for index in drawn if alike[index].text != row.text][:count]
 
 

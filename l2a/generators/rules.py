@@ -4,13 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from random import Random
-from typing import TypeVar
 
 from l2a.generators import spans
 from l2a.generators.guard import Guard
 from l2a.generators.protocol import Request
 
-T = TypeVar("T")
 #: Draws one variant of a text.
 Edit = Callable[[Random], str]
 
@@ -62,7 +60,7 @@ class RuleGenerator(ABC):
         return distinct(lambda: one_of(edits, random)(random), draft.text, count) if edits else []
 
 
-def distinct(draw: Callable[[], T], original: T, count: int) -> list[T]:
+def distinct[T](draw: Callable[[], T], original: T, count: int) -> list[T]:
     """Up to `count` other results. A short text may have fewer, so the attempts are bounded."""
     found = {original: None}
     for _ in range(3 * count + 2):
@@ -72,11 +70,11 @@ def distinct(draw: Callable[[], T], original: T, count: int) -> list[T]:
     return list(found)[1:]
 
 
-def one_of(items: Sequence[T], random: Random) -> T:
+def one_of[T](items: Sequence[T], random: Random) -> T:
     return items[int(random.random() * len(items))]
 
 
-def some_of(items: Sequence[T], count: int, random: Random) -> list[T]:
+def some_of[T](items: Sequence[T], count: int, random: Random) -> list[T]:
     """Up to `count` of the items, each at most once."""
     if count == 1:
         return [one_of(items, random)]

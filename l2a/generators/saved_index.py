@@ -40,7 +40,8 @@ class SavedIndex:
         with progress.bar("Indexing", len(lacking)) as advance:
             for start in range(0, len(lacking), _TEXTS_A_SAVE):
                 part = lacking[start : start + _TEXTS_A_SAVE]
-                self._add(embed([texts[at] for at in self._positions[part]]), self._ids[part])
+                new = [texts[at] for at in self._positions[part].tolist()]
+                self._add(embed(new), self._ids[part])
                 advance(len(part))
         self._others = np.setdiff1d(stored, self._ids)
 

@@ -40,7 +40,7 @@ class TunedLanguageModel(LanguageModelGenerator):
             raise L2AError("The generator 'lm-tuned' needs rows of at least two classes.")
         tune(self.model, self.device, rows, self._lesson, self.settings.steps, request.rng)
         self._learnt = text_keys(rows)
-        self._filter = LogisticRegression(C=30, max_iter=500, class_weight="balanced").fit(
+        self._filter = LogisticRegression(alpha=1 / 30, max_iter=500, class_weight="balanced").fit(
             self._embed([row.text for row in rows]), [row.label for row in rows]
         )
 

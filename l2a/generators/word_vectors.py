@@ -111,7 +111,7 @@ def _read_vectors(file: str) -> tuple[list[str], Tensor]:
             if word.isalpha() and numbers and word.lower() not in vectors:
                 vectors[word.lower()] = torch.tensor(list(map(float, numbers)))
         return list(vectors), functional.normalize(torch.stack(list(vectors.values())))
-    except (ValueError, RuntimeError):
+    except ValueError, RuntimeError:
         raise L2AError(
             f"{file} holds no word vectors. Each line needs a word and equally many numbers."
         ) from None

@@ -1,17 +1,15 @@
 """Sequences in groups of like length. An export uses them too, so there is no torch here."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeVar
 
 # One more call to a model costs about as much as this share of a full call in padding.
 MOST_PADDING = 0.05
 _TEXTS_AT_ONCE = 4096
 # A tagger's logits are padded to the longest text, so a long one gets few others beside it.
 _PADDED_CHARACTERS = 1 << 21
-T = TypeVar("T")
 
 
-def chunks(items: Iterable[T], length: Callable[[T], int]) -> Iterator[list[T]]:
+def chunks[T](items: Iterable[T], length: Callable[[T], int]) -> Iterator[list[T]]:
     """Texts in their order, as many at a time as fit in memory."""
     chunk, longest = list[T](), 0
     for item in items:

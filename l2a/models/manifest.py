@@ -22,7 +22,7 @@ def read_manifest(path: Path, *required: str) -> dict[str, Any]:
     try:
         manifest = dict(json.loads(path.read_bytes()))
         version = manifest["format_version"]
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         raise L2AError(f"{path} is damaged: it is not JSON with a format_version.") from None
     if version != FORMAT_VERSION:
         raise L2AError(

@@ -39,7 +39,7 @@ class Curves:
 
     def add_round(self, outcome: Outcome, validation: Mapping[str, float]) -> None:
         self.add_losses("student", outcome.losses, outcome.step - len(outcome.losses))
-        scalars = {"selector/keep_rate": outcome.kept.mean()}
+        scalars: dict[str, float] = {"selector/keep_rate": outcome.kept.mean()}
         scalars |= {} if outcome.rewards is None else {"selector/reward": outcome.paid.mean()}
         scalars |= {f"validation/{name}": score for name, score in validation.items()}
         self.add_scalars(scalars, outcome.step)

@@ -107,7 +107,8 @@ class DQNAgent(_StableBaselinesAgent):
 
     def keep_probabilities(self, observations: Observation) -> NDArray[Any]:
         greedy = self.model.policy.predict(observations, deterministic=True)[0]
-        return np.where(greedy, 1 - _EXPLORATION / 2, _EXPLORATION / 2)
+        chances: NDArray[Any] = np.where(greedy, 1 - _EXPLORATION / 2, _EXPLORATION / 2)
+        return chances
 
     def improve(self, going: Callable[[], bool]) -> None:
         super().improve(going)

@@ -80,7 +80,7 @@ class Policy:
         try:
             policy = cls(features, hidden, gated)
             policy._set_weights(load_file(folder / WEIGHTS))
-        except (OSError, SafetensorError, RuntimeError, KeyError, ValueError):
+        except OSError, SafetensorError, RuntimeError, KeyError, ValueError:
             raise L2AError(
                 f"{folder / WEIGHTS} is missing, damaged or from another policy."
             ) from None

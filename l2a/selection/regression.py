@@ -25,7 +25,8 @@ class Regression:
     def predict(self, observations: NDArray[Any]) -> Values:
         gram = self.sums[:, :-1] + _PENALTY * np.eye(len(self.sums))
         weights = np.linalg.lstsq(gram, self.sums[:, -1])[0]
-        return _with_constant(observations) @ weights
+        rewards: Values = _with_constant(observations) @ weights
+        return rewards
 
     def weighing_at_most(self, samples: int) -> Values:
         """The sums, scaled down so that new evidence can outweigh them."""

@@ -89,7 +89,8 @@ def _probes(student: Student) -> list[str]:
     lengths = rng.permutation(np.geomspace(1, 1.2 * student.network.window, _PROBES).astype(int))
     drawn = [rng.integers(len(tokenizer), size=length).tolist() for length in lengths]
     texts = [*tokenizer.batch_decode(drawn, skip_special_tokens=True), *_ODD_TEXTS]
-    return list(map(paired, texts, texts[1:] + texts[:1])) if student.columns.pair else texts
+    pairs = map(paired, texts, texts[1:] + texts[:1], strict=True)
+    return list(pairs) if student.columns.pair else texts
 
 
 def _own_texts(run: Path) -> list[str]:
@@ -97,6 +98,6 @@ def _own_texts(run: Path) -> list[str]:
     try:
         with pq.ParquetFile(run.expanduser() / "samples.parquet") as file:
             rows = next(file.iter_batches(_OWN_TEXTS)).to_pylist()
-    except (OSError, pa.ArrowInvalid):
+    except OSError, pa.ArrowInvalid:
         return []
     return [paired(r["text"], r["text_pair"]) if "text_pair" in r else r["text"] for r in rows]

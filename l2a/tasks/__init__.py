@@ -37,17 +37,17 @@ def form_of(name: str) -> LabelForm:
     return form
 
 
-def task_class(name: str) -> "type[Task]":
+def task_class(name: str) -> type[Task]:
     found: type[Task] = _part(name, "task")
     return found
 
 
-def create_task(name: str, labels: Sequence[str], *, paired: bool = False) -> "Task":
+def create_task(name: str, labels: Sequence[str], *, paired: bool = False) -> Task:
     """The task of a finished model whose outputs have these names."""
     return task_class(name)(labels, paired=paired)
 
 
-def create_answers(name: str, labels: Sequence[str]) -> "Answers":
+def create_answers(name: str, labels: Sequence[str]) -> Answers:
     """Only the part of a task that reads a model's outputs."""
     answers: Answers = _part(name, "answers")(labels)
     return answers

@@ -32,7 +32,7 @@ def scan_workbook(path: Path, wanted: str, hints: Hints) -> Scan:
         ):
             sheet, others = _choose(book.worksheets, wanted, path, hints)
             rows = list(_rows(sheet))
-    except (L2AError, OSError):
+    except L2AError, OSError:
         raise
     # A damaged archive raises anything from the zip and XML parsers.
     except Exception as error:

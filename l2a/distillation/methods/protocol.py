@@ -42,7 +42,7 @@ class Setup:
 class Step:
     """One update, after the pass over its batch."""
 
-    learner: "Learner"
+    learner: Learner
     batch: Batch
     outputs: Outputs
     #: From 0 to 1 of the schedule.

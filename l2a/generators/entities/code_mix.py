@@ -37,7 +37,7 @@ class CodeMix(MELM):
         )
         rows = tagged_examples(request, "code-mix") + source
         languages = languages_of([row.text for row in rows])
-        plain = list(map(_sentence, rows, languages))
+        plain = list(map(_sentence, rows, languages, strict=True))
         self._known = defaultdict[str, dict[tuple[str, str], None]](dict)
         for one in plain:
             for kind, text, language in _keys(one):
@@ -56,7 +56,9 @@ class CodeMix(MELM):
         self._learn(list(dict.fromkeys(plain + mixed)), request.rng)
 
     def generate(self, request: Request) -> list[list[Variant]]:
-        plain = list(map(_sentence, request.rows, languages_of(request.texts, self._languages)))
+        plain = list(
+            map(_sentence, request.rows, languages_of(request.texts, self._languages), strict=True)
+        )
         mixed = self._mixed(plain, request.guard, request.rng)
         forms = [
             ([*pair] * request.per_row)[1 : request.per_row]

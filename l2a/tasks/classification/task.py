@@ -16,7 +16,7 @@ from l2a.tasks.task import CLEAR, Task, backing, margin, softened_kl
 # Cosines lie between -1 and 1, too close together to serve as logits.
 _COSINE_SCALE = 10.0
 # For single texts, and for pairs.
-_INVERSE_REGULARISATION = (30.0, 10.0)
+_PENALTIES = (1 / 30, 1 / 10)
 _LEAST_TO_CALIBRATE, _TEMPERATURE_SPREAD = 20, 0.5
 
 
@@ -87,7 +87,7 @@ class Classification(ClassAnswers, Task):
     def fit_head(self, head: nn.Linear, inputs: Tensor, targets: Tensor, evenness: float) -> None:
         weights = (targets @ targets.sum(dim=0)).cpu().numpy() ** -evenness
         size = float(inputs.norm(dim=-1).mean())
-        fitted = LogisticRegression(C=_INVERSE_REGULARISATION[self.paired], max_iter=500).fit(
+        fitted = LogisticRegression(alpha=_PENALTIES[self.paired], max_iter=500).fit(
             inputs.cpu().numpy() / size,
             targets.argmax(dim=-1).cpu().numpy(),
             weights / weights.mean(),

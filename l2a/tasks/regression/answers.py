@@ -59,9 +59,8 @@ class ScoreAnswers(Answers):
         return names, Counter((names[right], names[given]) for right, given in bands)
 
     def difference(self, logits: Logits, reference: Logits) -> NDArray[np.float32]:
-        moved: NDArray[np.float32] = np.abs(logits - reference)[:, 0] / max(
-            np.ptp(reference), 1e-30
-        )
+        spread = max(float(np.ptp(reference)), 1e-30)
+        moved: NDArray[np.float32] = np.abs(logits - reference)[:, 0] / spread
         return moved
 
     def alike(self, logits: Logits, reference: Logits) -> NDArray[np.bool_]:
