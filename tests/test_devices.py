@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import subprocess
@@ -5,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import shared_job
 import torch
 import transformers
 import yaml
@@ -36,10 +38,11 @@ def test_two_processes_share_the_work_and_give_the_results_of_one(tiny, models, 
     settings = tiny | {"lm.model": models["llama"], "lm.examples": 2, "lm.most_tokens": 8}
     settings |= {"retrieval.model": models["small"], "generation.per_row": 24}
     settings |= {"teacher.steps": 3, "baseline.steps": 1, "student.steps": 6}
-    job = Path(__file__).with_name("shared_job.py"), json.dumps(settings)
-    for name, launcher in (("one", []), ("two", TWO)):
-        done = launch(tmp_path / name, *launcher, *job)
-        assert done.returncode == 0, done.stderr
+    done = launch(tmp_path / "two", *TWO, shared_job.__file__, json.dumps(settings))
+    assert done.returncode == 0, done.stderr
+    (tmp_path / "one").mkdir()
+    with contextlib.chdir(tmp_path / "one"):
+        shared_job.main(settings)
     for file in ("found.json", "run/student/model.safetensors", "run/samples.parquet"):
         assert (tmp_path / "one" / file).read_bytes() == (tmp_path / "two" / file).read_bytes()
     helped = {path.name for path in (tmp_path / "two").glob("* by 1")}

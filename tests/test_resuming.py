@@ -47,7 +47,11 @@ def start(unbroken, tmp_path):
     """Start the command in a process that stops in this way at that call."""
     shutil.copytree(unbroken, tmp_path, ignore=lambda *_: ["runs"], dirs_exist_ok=True)
     context, started = multiprocessing.get_context("forkserver"), []
-    context.set_forkserver_preload(["l2a.pipeline", "l2a.cli"])
+    # With what a run imports on first use, or each process would spend ten seconds on that.
+    late = ["torch._dynamo", "pandas", "sklearn.linear_model", "l2a.generators.mlm"]
+    context.set_forkserver_preload(
+        ["l2a.pipeline", *late, "transformers.models.bert.modeling_bert"]
+    )
 
     def launch(*stop):
         started.append(context.Process(target=stopping.run, args=(tmp_path, COMMAND, *stop)))
