@@ -5,8 +5,7 @@ import shutil
 import pytest
 from huggingface_hub import constants
 
-from l2a import Config, L2AError
-from l2a.models import hub
+from l2a import Config, L2AError, hub
 from l2a.models.encoders import load_encoder
 
 NAME, COMMIT = "someone/small", "0" * 40
@@ -35,6 +34,12 @@ def cached(models, tmp_path, monkeypatch):
 def test_it_loads_without_asking_for_its_files(cached):
     assert load_encoder(NAME, 2, Config(device="cpu")).width == 32
     assert not [request for request in cached[1] if NAME in str(request.url)]
+
+
+def test_a_timeout_that_the_system_cannot_wait_for_is_bounded(cached, monkeypatch):
+    monkeypatch.setattr(constants, "HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    load_encoder(NAME, 2, Config(device="cpu"))
+    assert 3600 < constants.HF_HUB_ETAG_TIMEOUT < 2**31 / 1000
 
 
 def test_a_damaged_one_names_the_folder_to_delete(cached):

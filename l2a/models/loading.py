@@ -18,8 +18,8 @@ from transformers.utils import logging
 
 from l2a import progress
 from l2a.errors import L2AError
+from l2a.hub import bound_timeout, cached_folder, only_from_cache
 from l2a.models.device import Device
-from l2a.models.hub import cached_folder, only_from_cache
 
 
 @contextmanager
@@ -149,6 +149,7 @@ def _safely(name: str) -> dict[str, Any]:
 
 @contextmanager
 def _explained(name: str) -> Iterator[None]:
+    bound_timeout()
     try:
         with quiet():
             yield

@@ -13,8 +13,8 @@ from l2a.data.corpus import Corpus
 from l2a.data.records import Origin, Row
 from l2a.environment.long_texts import sized_for
 from l2a.generators.catalogue import SECTIONS, models_of
+from l2a.hub import cached_commit
 from l2a.language import training_models
-from l2a.models.hub import cached_commit
 from l2a.options import Job
 from l2a.selection.policy import MANIFEST, WEIGHTS
 from l2a.settings import methods

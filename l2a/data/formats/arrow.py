@@ -49,6 +49,9 @@ def scan_saved(folder: Path, part: str, split: str) -> Scan:
 
 def scan_hub(name: str, part: str, split: str) -> Scan:
     """`part` is a split, or a subset and a split with a colon between them."""
+    from l2a.hub import bound_timeout
+
+    bound_timeout()
     subset, colon, wanted = part.rpartition(":")
     problem = (
         f"{name} is no file or folder here, and cannot be loaded as a data set of the Hugging Face"

@@ -1,11 +1,16 @@
-"""Using the cache of the Hugging Face Hub where there is no connection."""
+"""Reaching the Hugging Face Hub, and using its cache where there is no connection."""
 
 from functools import cache
 from pathlib import Path
 
 from huggingface_hub import constants, get_session, try_to_load_from_cache
 
-_PATIENCE_SECONDS = 5
+_PATIENCE_SECONDS, _A_DAY = 5, 86_400
+
+
+def bound_timeout() -> None:
+    """Some mirrors advise a timeout of decades, which overflows when a connection is opened."""
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _A_DAY)
 
 
 def cached_folder(name: str) -> Path | None:
