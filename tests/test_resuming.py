@@ -5,6 +5,7 @@ import multiprocessing
 import random
 import shutil
 import time
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ import pytest
 import stopping
 import yaml
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
-from tiny import make_rows, make_task_rows
+from tiny import make_episode, make_rows, make_task_rows
 
 import l2a
 from l2a import L2AError
@@ -183,6 +184,22 @@ def test_only_what_is_changed_or_damaged_runs_again(
     assert set(steps) - {"student"} == again and message in capsys.readouterr().err
     fresh = l2a.distill(rows, settings=settings).student
     assert np.array_equal(*(one.predict_proba(["tax box"]) for one in (resumed, fresh)))
+
+
+def test_a_generator_with_state_goes_on_where_it_stood(rows, tiny):
+    def stream():
+        calls = count()
+
+        def numbered(texts):
+            return [[f"{text} {next(calls)}" for _ in range(8)] for text in texts]
+
+        options = {"generator": numbered, "unlabeled": make_rows(9, random.Random(5))}
+        return make_episode(rows, tiny | SHORT, {"generation.pool_size": 2000}, **options).stream
+
+    first, second = stream(), stream()
+    first.take(1100)
+    second.load_state_dict(first.state_dict())
+    assert second.take(800) == first.take(800)
 
 
 def test_a_selector_with_state_of_its_own_starts_the_student_over(rows, tiny, steps, tmp_path):
