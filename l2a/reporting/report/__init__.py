@@ -1,5 +1,6 @@
 """`report.html`: whether a run helped, and how far to trust that. One file, with no scripts."""
 
+import string
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,6 +22,7 @@ def render_report(account: Account, metrics: Mapping[str, Any], name: str) -> st
     environment.filters["shown"] = board.task.shown
     return environment.get_template("page.html").render(
         name=name,
+        letters=string.ascii_uppercase,
         metrics=metrics,
         task=board.task,
         teacher=public_name(config.teacher.model),
