@@ -30,7 +30,7 @@ def main(settings):
     more = [row["text"] for row in make_rows(100, random.Random(2))]
     options = {"test": test, "unlabeled": more, "settings": settings}
     result = l2a.distill(rows, generator=["mlm", "lm", "retrieval"], out="run", **options)
-    comparison = l2a.compare(rows, selectors=["ppo"], seeds=2, points=2, **options)
+    comparison = l2a.compare(rows, selectors=["ppo"], seeds=3, points=2, **options)
     curves = [[p["kept"], p["macro_f1"]] for curve in comparison.curves["ppo"] for p in curve]
     varied = l2a.augment([f"{text} {text} {text}" for text in more], settings=settings)
     found = [result.metrics["teacher_calls"], curves, [row["text"] for row in varied]]

@@ -32,7 +32,7 @@ OUT = Path("runs/rows")
 def unbroken(tmp_path_factory, tiny):
     """A folder of inputs, with the run that they give. It has a gate, and a pool that grows."""
     folder = tmp_path_factory.mktemp("unbroken")
-    write_records(make_rows(12, random.Random(0)), folder / "rows.csv")
+    write_records(make_rows(35, random.Random(0)), folder / "rows.csv")
     write_records(make_rows(50, random.Random(1)), folder / "more.csv")
     settings = tiny | SHORT | {"generation.pool_size": 1100, "selection.offered": 64}
     settings |= {"student.samples": 32}

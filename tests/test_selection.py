@@ -72,6 +72,7 @@ def corrupt_share_in_the_last_third(tiny, selector, **more):
 
 
 def test_ppo_learns_to_drop_corrupted_samples(tiny):
+    assert corrupt_share_in_the_last_third(tiny, "random") == pytest.approx(0.4, abs=0.05)
     assert corrupt_share_in_the_last_third(tiny, "ppo") < 0.2
     # From nothing, the share lies between 0.05 and 0.32, by the seed and the processor's rounding.
     new = {"selection.pretrained": False}

@@ -47,7 +47,7 @@ class HiddenLoss(Loss):
         ours, theirs = (
             torch.cat(side, dim=1) for side in zip(*self._pairs(outputs, batch), strict=True)
         )
-        self.projections.data.copy_(torch.stack(list(map(ridge, ours, theirs, strict=False))))
+        self.projections.data.copy_(torch.stack(list(map(ridge, ours, theirs, strict=True))))
 
     def forward(self, outputs: Outputs, batch: Batch, anchors: Anchors | None) -> Tensor:
         ours, theirs = zip(*self._pairs(outputs, batch), strict=True)
